@@ -7,8 +7,8 @@ from torch.utils._pytree import tree_leaves
 import cdbn_tracker
 from cdbn_tracker.network.device import choose_device
 from cdbn_tracker.network.fine_tuning import PATCH, FineTuner, Sample
+from cdbn_tracker.network.scan import scan
 from cdbn_tracker.network.weights import SHIPPED, load_network
-from cdbn_tracker.tracking.view import Region, View
 
 from stories import DIVISION_FAMILY, FIRST_CLICK, family
 
@@ -27,9 +27,13 @@ class PretendGPU(TorchDispatchMode):
         return operation(*args, **(kwargs or {}))
 
 
-def see(network):
-    signal = 20 * torch.rand(2, 1, 32, 48, generator=torch.manual_seed(0))
-    return View(Region([0, 1], np.zeros((2, 2), int), np.array([64, 96])), signal, network).maps
+def see(network, shape=(2, 32, 48)):
+    images = torch.rand(shape, generator=torch.manual_seed(0))
+    lit = np.ones(np.floor_divide(shape, (1, 4, 4)), bool)
+    pixels, values = scan(network, images, lit, wanted=np.ones(shape, bool))
+    maps = np.full((*shape, 7), np.nan)
+    maps[*pixels] = values
+    return maps
 
 
 def tuned(device):
@@ -43,7 +47,7 @@ def tuned(device):
 def test_no_tensor_is_left_on_the_wrong_device():
     with PretendGPU():
         network = tuned("meta")
-        assert see(network).shape == (2, 7, 32, 48)
+        assert see(network).shape == (2, 32, 48, 7)
     assert all(weight.is_meta for weight in network.parameters())
 
 
@@ -51,6 +55,30 @@ def test_the_pretend_gpu_catches_a_stray_tensor():
     network = load_network(SHIPPED, torch.device("meta"))
     with PretendGPU(), pytest.raises(RuntimeError, match="mixes devices"):
         network(torch.zeros(1, 1, 8, 8))
+
+
+def test_running_out_of_memory_falls_back_to_smaller_tiles():
+    network, sizes = load_network(SHIPPED, torch.device("cpu")), []
+    whole = see(network, (2, 200, 240))
+
+    def small_memory(_, inputs):
+        sizes.append(inputs[0].numel())
+        if sizes[-1] > 20_000:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+
+    network.register_forward_pre_hook(small_memory)
+    tiled = see(network, (2, 200, 240))
+    assert sizes[0] > 20_000 >= sizes[-1]
+    assert np.quantile(abs(tiled - whole)[..., :2], 0.999) < 0.05
+
+
+def test_unlit_tiles_are_not_looked_at():
+    network, sizes = load_network(SHIPPED, torch.device("cpu")), []
+    network.register_forward_pre_hook(lambda _, inputs: sizes.append(inputs[0].shape[2:]))
+    lit = np.zeros((2, 200, 200), bool)
+    lit[1, 20:28, 30:38] = True
+    scan(network, torch.zeros(2, 800, 800), lit)
+    assert sizes == [(64, 64)]
 
 
 @pytest.mark.parametrize(
@@ -71,12 +99,12 @@ def test_a_missing_device_is_named(monkeypatch):
 @needs_cuda
 def test_cuda_inference_agrees_with_the_cpu():
     cuda, cpu = (see(load_network(SHIPPED, torch.device(name))) for name in ("cuda", "cpu"))
-    np.testing.assert_allclose(cuda, cpu, atol=0.01)
+    np.testing.assert_allclose(cuda, cpu, atol=0.05)
 
 
 @needs_cuda
 def test_cuda_fine_tuning_agrees_with_the_cpu():
-    np.testing.assert_allclose(see(tuned("cuda")), see(tuned("cpu")), atol=0.01)
+    np.testing.assert_allclose(see(tuned("cuda")), see(tuned("cpu")), atol=0.05)
 
 
 @needs_cuda

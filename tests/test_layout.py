@@ -8,7 +8,7 @@ import pytest
 import cdbn_tracker
 
 ROWS = [
-    {"errors", "settings", "axes", "lazy", "movie", "lineage"},
+    {"errors", "settings", "axes", "lazy", "movie", "outlines", "lineage"},
     {"network", "simulation"},
     {"analysis"},
     {"tracking"},

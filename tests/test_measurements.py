@@ -4,9 +4,10 @@ import pytest
 
 from benchmarks.intensities import relative_errors
 from cdbn_tracker import Settings, track
+from cdbn_tracker.analysis.background import Clear
 from cdbn_tracker.analysis.measure import measure
 from cdbn_tracker.analysis.tables import cells_table
-from cdbn_tracker.lineage import Fate, Lineage, Nucleus, Origin, Outline, Track
+from cdbn_tracker.lineage import INTENSITY, SHAPE, Fate, Lineage, Origin, Track, nucleus_type
 from cdbn_tracker.movie import Movie, Stack
 from cdbn_tracker.simulation.colony import Scenario
 from cdbn_tracker.simulation.filming import simulate
@@ -17,8 +18,12 @@ from stories import DIVISION_FAMILY, FIRST_CLICK, family, film, resting
 def test_values_that_can_be_checked_by_eye():
     frames = np.full((2, 16, 16), 32768 + 100, np.uint16)
     frames[0, 4:6, 8:10] = 32768 + np.array([[1095, 1095], [4095, 4095]])
-    outline, clear = Outline(4, 8, np.ones((2, 2), bool)), (np.arange(16), np.zeros(16, int))
-    values = measure(Movie(Stack.of(frames), Settings()), 0, outline, clear)
+    labels = (frames[0] > 33_000).astype(int)
+    clear = Clear(np.arange(16), np.arange(16), labels == 0)
+    (nucleus,) = measure(Movie(Stack.of(frames), Settings()), 0, labels, (0, 0), clear)
+    names = ["y", "x", *SHAPE, "touches_border", *(f"ch0_{name}" for name in INTENSITY)]
+    numbers = [*nucleus["position"], *nucleus["shape"], nucleus["touches_border"]]
+    values = dict(zip(names, [*numbers, *nucleus["intensity"][0]], strict=True))
     expected = {"y": 4.5, "x": 8.5, "area_px": 4, "eccentricity": 0, "touches_border": False}
     expected |= {"ch0_mean": 32768 + 2595, "ch0_max": 36863, "ch0_std": 1500, "ch0_saturated": 0.5}
     expected |= {"ch0_background": 32868, "ch0_mean_corrected": 2495, "ch0_sum_corrected": 9980}
@@ -69,7 +74,8 @@ def test_calibrated_columns_are_empty_unless_known(movie, result):
 
 def test_a_cycle_runs_from_division_to_division(movie):
     def cell(track_id, parent_id, frames, origin, fate):
-        nuclei = tuple(Nucleus(t, Outline(0, 0, np.ones((1, 1), bool)), 1, {}) for t in frames)
+        nuclei = np.zeros(len(frames), nucleus_type(1))
+        nuclei["frame"] = frames
         return Track(track_id, parent_id, nuclei, origin, fate)
 
     lineage = Lineage(

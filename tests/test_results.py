@@ -22,7 +22,7 @@ def test_save_then_load_changes_nothing(result, tmp_path):
     pd.testing.assert_frame_equal(again.tracks, result.tracks, check_exact=True)
     pd.testing.assert_frame_equal(again.cells, result.cells, check_exact=True)
     assert again.run == result.run
-    np.testing.assert_equal(again.outlines, result.outlines)
+    np.testing.assert_equal(dict(again.outlines), dict(result.outlines))
 
 
 def test_an_empty_result_round_trips(movie, tmp_path):

@@ -46,7 +46,7 @@ def train_layer(
     with torch.no_grad():
         crbm.weight.normal_(0, 0.3 / crbm.weight[0].numel() ** 0.5, generator=generator)
         crbm.hidden_bias.fill_(np.log(sparsity))
-    optimiser = torch.optim.Adam(crbm.parameters(), 3e-3)
+    optimiser, error = torch.optim.Adam(crbm.parameters(), 3e-3), torch.ones(())
     for _ in range(steps):
         batch = visible[torch.randint(len(visible), (BATCH,), generator=generator)]
         loss, error = crbm.contrastive_loss(batch, generator, sparsity=sparsity, penalty=1.0)

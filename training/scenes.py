@@ -2,32 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 import torch
 from scipy import ndimage
 
-from cdbn_tracker.network.cdbn import CONDENSED, DEAD, MASK, NEWBORN, STATES, WORKING_DIAMETER
+from cdbn_tracker.network.cdbn import MASK, STATES, WORKING_DIAMETER
 from cdbn_tracker.network.lessons import wanted_maps
-from cdbn_tracker.simulation.chromatin import Look, Sprite, Stage, draw, speck
+from cdbn_tracker.simulation.chromatin import Sprite, Stage, speck
 from cdbn_tracker.simulation.optics import Optics, overlap, smooth_field
 from cdbn_tracker.tracking.prepare import above_background, compress, noise_level, resample
-from training.cutouts import MITOCHECK_DIAMETER
+from training.culture import STAGES, Culture
 
 SIDE = 128  # working pixels; scenes are drawn at twice that
 FIELD = (2 * SIDE, 2 * SIDE)
-# For each stage: its share of the nuclei, its signal, and the state that it teaches.
-STAGES = {
-    Stage.INTERPHASE: (0.76, 1.0, None),
-    Stage.PROPHASE: (0.02, 1.3, (CONDENSED, 0.6)),
-    Stage.PROMETAPHASE: (0.045, 1.2, (CONDENSED, 1)),
-    Stage.METAPHASE: (0.045, 1.2, (CONDENSED, 1)),
-    Stage.EARLY_ANAPHASE: (0.015, 1.2, (CONDENSED, 1)),
-    Stage.ANAPHASE: (0.04, 0.6, (NEWBORN, 1)),
-    Stage.TELOPHASE: (0.05, 0.6, (NEWBORN, 0.8)),
-    Stage.DEAD: (0.025, 0.8, (DEAD, 1)),
-}
 
 
 class Scene:
@@ -65,47 +52,6 @@ class Scene:
         self.claim[there][won] = claim[won]
 
 
-class Culture:
-    """The traits that the nuclei of one scene share, and a supply of such nuclei."""
-
-    def __init__(self, cutouts: dict[Stage, list[Sprite]], rng: np.random.Generator) -> None:
-        self.cutouts, self.rng = cutouts, rng
-        self.radius = WORKING_DIAMETER * rng.lognormal(0, 0.11)
-        self.variety = rng.uniform(0.2, 1.2)
-        self.spots = rng.choice(["usual", "dark", "bright"], p=[0.72, 0.13, 0.15])
-        self.real_share = rng.choice([0, 0.3, 0.7]) if self.spots == "usual" else 0
-
-    def level(self) -> float:
-        return np.exp(np.clip(self.rng.normal(0, self.variety), -3.5, 1.8))
-
-    def stage(self) -> Stage:
-        return list(STAGES)[self.rng.choice(len(STAGES), p=[row[0] for row in STAGES.values()])]
-
-    def sprite(self, stage: Stage, size: float, angle: float) -> Sprite:
-        rng = self.rng
-        if self.cutouts.get(stage) and rng.random() < self.real_share:
-            cutout = self.cutouts[stage][rng.integers(len(self.cutouts[stage]))]
-            sprite = _turned(cutout, self.radius, rng)
-        else:
-            sprite = draw(self._look(), stage, size * self.radius, angle, rng)
-        if rng.random() < (0.03 if stage is Stage.INTERPHASE else 0.2):  # rounded up, out of focus
-            light = ndimage.gaussian_filter(np.pad(sprite.light, 5), rng.uniform(1, 2.8))
-            return Sprite(light, np.pad(sprite.mask, 5))
-        return sprite
-
-    def _look(self) -> Look:
-        """Other cell lines and markers show strong nucleoli or chromocentres."""
-        rng = self.rng
-        look = Look.random(rng, lobed=rng.random() < 0.15)
-        if self.spots == "usual":
-            return look
-        dark = self.spots == "dark"
-        low, high = ([0.15, -0.9], [0.42, -0.4]) if dark else ([0.1, 0.3], [0.5, 2.5])
-        reach = 0.5 if dark else 0.8
-        spots = rng.uniform([-reach, -reach, *low], [reach, reach, *high], (rng.integers(1, 5), 4))
-        return replace(look, spots=spots, mottled=rng.uniform(0.03, 0.3), dome=rng.uniform(0, 0.4))
-
-
 def simulated_scene(cutouts: dict[Stage, list[Sprite]], rng: np.random.Generator) -> np.ndarray:
     """A prepared image stacked on its wanted maps: (1 + OUTPUTS, SIDE, SIDE)."""
     scene, culture = Scene(), Culture(cutouts, rng)
@@ -115,8 +61,8 @@ def simulated_scene(cutouts: dict[Stage, list[Sprite]], rng: np.random.Generator
         # A sister is like the last nucleus and lies alongside it; a neighbour only lies close.
         kin = rng.choice(["stranger", "neighbour", "sister"], p=[0.4, 0.3, 0.3])
         if kin != "sister" or position is None:
-            stage, level, angle = culture.stage(), culture.level(), rng.uniform(0, 2 * np.pi)
-            size = rng.lognormal(0, 0.15) * (0.8 if STAGES[stage][1] < 0.7 else 1)
+            stage, angle = culture.stage(), rng.uniform(0, 2 * np.pi)
+            level, size = culture.level(stage), culture.size(stage)
         sprite = culture.sprite(stage, size * rng.lognormal(0, 0.05), angle + rng.normal(0, 0.3))
         bearing = rng.uniform(0, 2 * np.pi)
         if kin == "sister":
@@ -135,6 +81,8 @@ def simulated_scene(cutouts: dict[Stage, list[Sprite]], rng: np.random.Generator
             _litter(scene, position, radius, level, 4 if stage is Stage.DEAD else 0.1, rng)
     for place in rng.uniform(0, FIELD, (rng.integers(6), 2)):
         _litter(scene, place, radius, rng.lognormal(-0.7, 1), 1, rng)
+    if culture.cytoplasm:
+        scene.light += culture.cytoplasm * _cell_bodies(scene, radius, rng)
     core = rng.uniform(0.4, 1.4) if rng.random() < 0.92 else rng.uniform(1.4, 3)
     light = Optics(core, rng.uniform(3, 9), rng.uniform(0, 0.22)).blur(scene.light)
     return _lesson(_expose(light, rng), scene.labels, np.array(scene.states), rng)
@@ -156,16 +104,24 @@ def bowl_scene(
     return _lesson(_expose(light, rng), labels, np.zeros((labels.max() + 1, 3)), rng)
 
 
-def _turned(sprite: Sprite, radius: float, rng: np.random.Generator) -> Sprite:
-    zoom = 2 * radius / MITOCHECK_DIAMETER * rng.lognormal(0, 0.08)
-    zoom *= min(1, (550 / sprite.mask.sum()) ** 0.3)
-    reach, angle = int(0.6 * zoom * max(sprite.mask.shape)), rng.uniform(0, 2 * np.pi)
-    y, x = np.mgrid[-reach : reach + 1, -reach : reach + 1]
-    turned = (x + 1j * y) * np.exp(1j * angle) / zoom
-    grid = np.stack([turned.imag, turned.real]) + np.reshape(sprite.mask.shape, (2, 1, 1)) / 2
-    light = ndimage.map_coordinates(sprite.light, grid, order=1)
-    mask = ndimage.map_coordinates(sprite.mask.astype(np.float32), grid, order=1) > 0.5
-    return Sprite(light / light.sum(), mask)
+def _cell_bodies(scene: Scene, radius: float, rng: np.random.Generator) -> np.ndarray:
+    """Marker that leaks into the cytoplasm, which lies unevenly around each nucleus."""
+    grid = np.indices(FIELD) + 0.6 * radius * np.stack(
+        [smooth_field(FIELD, 3 * radius, rng) for _ in "yx"]
+    )
+    spread = ndimage.gaussian_filter(scene.light, rng.uniform(0.6, 1.1) * radius, truncate=2.5)
+    lumps = np.exp(0.3 * smooth_field(FIELD, radius, rng))
+    return 2.5 * lumps * ndimage.map_coordinates(spread, grid, order=1, mode="nearest")
+
+
+def _haze(rng: np.random.Generator) -> np.ndarray:
+    """Soft patches, in units of the noise: autofluorescence, and things far out of focus."""
+    haze = np.zeros(FIELD)
+    for _ in range(rng.integers(1, 9)):
+        width = WORKING_DIAMETER * rng.uniform(0.7, 1.8) * rng.lognormal(0, 0.2, 2)
+        away = (np.arange(FIELD[0]) - rng.uniform(0, FIELD)[:, None]) / width[:, None]
+        haze += rng.lognormal(0.4, 0.8) * np.outer(*np.exp(-(away**2) / 2))
+    return haze * np.exp(rng.uniform(0, 0.3) * smooth_field(FIELD, WORKING_DIAMETER, rng))
 
 
 def _litter(
@@ -187,11 +143,13 @@ def _expose(light: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Add uneven background, dust shadows and noise to light in which a nucleus is about 1."""
     if rng.random() < 0.1:  # saturation
         light = light.clip(None, rng.uniform(1.5, 4))
-    light = light * np.exp(rng.uniform(np.log(2.5), np.log(300)))
+    light = light * np.exp(rng.uniform(np.log(2), np.log(400)))
     background = rng.uniform(0, 1.2) * smooth_field(FIELD, rng.uniform(80, 250), rng)
     if rng.random() < 0.25:  # the glow of cytoplasm, or its negative
         glow = smooth_field(FIELD, rng.uniform(30, 60), rng).clip(0, 1)
         background += rng.uniform(-1, 1) * glow
+    if rng.random() < 0.4:
+        background += _haze(rng)
     noise = ndimage.gaussian_filter(rng.normal(size=FIELD), rng.uniform(0, [0.5, 0.9]))
     noise *= np.sqrt(1 + rng.uniform(0, 0.12) * light.clip(0)) / noise.std()
     image = light + background + noise

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cdbn_tracker.errors import NoNucleusError
+from cdbn_tracker.io.masks import open_masks
 from cdbn_tracker.io.movies import open_stack
-from cdbn_tracker.io.results import Result
 from cdbn_tracker.movie import Movie
-from cdbn_tracker.project import Project
 from cdbn_tracker.settings import Click, Settings
+
+if TYPE_CHECKING:
+    from cdbn_tracker.io.results import Result
 
 
 def track(
     movie: Any,
     clicks: Iterable[Sequence[float]] | None = None,
     *,
+    masks: Any = None,
     on_progress: Callable[[float], object] = lambda done: None,
     on_miss: Callable[[str], object] | None = None,
     **settings: Any,
@@ -30,6 +33,9 @@ def track(
         The path of a TIFF file or of a folder of frames, or a NumPy, Dask or xarray array.
     clicks
         (frame, y, x) for each nucleus: frames from 0, positions in pixels.
+    masks
+        Label images, one for each frame, whose objects are linked and measured in place of the
+        network's: a TIFF file, a folder of TIFF or PNG files, or an array.
     on_progress
         Called with the share of the work that is done. To cancel, raise from it.
     on_miss
@@ -39,7 +45,12 @@ def track(
     """
     chosen = Settings(**settings)
     checked = None if clicks is None else [Click.of(click) for click in clicks]
-    project = Project(Movie(open_stack(movie), chosen), chosen)
+    opened = Movie(open_stack(movie), chosen)
+    labels = None if masks is None else open_masks(masks, opened)
+    opened.read_early(whole=checked is None)
+    from cdbn_tracker.project import Project  # frames are decoded while torch loads
+
+    project = Project(opened, chosen, labels)
     runs = [project.track_all()] if checked is None else list(map(project.track_click, checked))
     for number, run in enumerate(runs):
         try:

@@ -102,7 +102,13 @@ def track(
     diameter: Annotated[
         float | None, Option(metavar="PX", help="Of a typical nucleus, in place of the estimate.")
     ] = Settings.diameter,
-    model: Annotated[Path | None, Option(metavar="FILE", help="Other network weights.")] = None,
+    model: Annotated[Path | None, Option(metavar="FILE", help="Weights to start from.")] = None,
+    save_model: Annotated[
+        Path | None, Option(metavar="FILE.safetensors", help="Keep the fine-tuned weights.")
+    ] = None,
+    masks: Annotated[
+        Path | None, Option(metavar="PATH", help="Label images to link, such as Cellpose's.")
+    ] = None,
     fine_tune: Annotated[bool, Option(help="Adapt the network to the movie.")] = Settings.fine_tune,
     device: Annotated[str, Option(metavar="|".join(DEVICES))] = Settings.device,
     seed: Annotated[int, Option(help="For fine-tuning.")] = Settings.seed,
@@ -113,11 +119,13 @@ def track(
     from rich.progress import Progress
 
     from cdbn_tracker.io.clicks import read_clicks
-    from cdbn_tracker.io.results import check_destination
+    from cdbn_tracker.io.destination import check_destination, check_model_file
 
     wanted = [Click.of(text.split(",")) for text in click or []]
     wanted += read_clicks(clicks) if clicks else []
     check_destination(out, overwrite=overwrite)
+    if save_model:
+        check_model_file(save_model, overwrite=overwrite)
 
     from cdbn_tracker import api
 
@@ -127,6 +135,7 @@ def track(
         result = api.track(
             movie,
             wanted or None,
+            masks=masks,
             on_progress=lambda done: bar.update(task, completed=done),
             on_miss=lambda message: print(message, file=sys.stderr),
             channel=channel,
@@ -147,6 +156,8 @@ def track(
     for note in result.run["movie"]["assumed"]:
         print(note, file=sys.stderr)
     table = result.save(out, overwrite=overwrite) / "tracks.csv"
+    if save_model:
+        result.save_model(save_model, overwrite=overwrite)
     print(f"{result.summary()} The intensity table is {table}")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -10,6 +10,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+
+from cdbn_tracker.outlines import Outline, paint
+
+SHAPE = ("area_px", "major_axis_px", "minor_axis_px", "eccentricity")
+INTENSITY = (
+    *("mean", "sum", "max", "std", "background"),
+    *("mean_corrected", "sum_corrected", "saturated"),
+)
 
 
 class Origin(StrEnum):
@@ -26,51 +34,40 @@ class Fate(StrEnum):
     MOVIE_ENDED = "movie ended"
 
 
-class Outline(NamedTuple):
-    """The pixels of one nucleus: a boolean mask, and where its first pixel lies in the frame."""
-
-    top: int
-    left: int
-    mask: np.ndarray
-
-    @property
-    def box(self) -> tuple[slice, slice]:
-        height, width = self.mask.shape
-        return slice(self.top, self.top + height), slice(self.left, self.left + width)
-
-    def on_grid(
-        self, rows: np.ndarray, columns: np.ndarray
-    ) -> tuple[tuple[slice, slice], np.ndarray] | None:
-        """The part of a grid of rising frame rows and columns that it meets, and its mask there."""
-        down, across = self.box
-        if down.stop <= rows[0] or down.start > rows[-1]:
-            return None
-        if across.stop <= columns[0] or across.start > columns[-1]:
-            return None
-        y = slice(*rows.searchsorted((down.start, down.stop)))
-        x = slice(*columns.searchsorted((across.start, across.stop)))
-        return (y, x), self.mask[rows[y] - self.top][:, columns[x] - self.left]
+def nucleus_type(channels: int) -> np.dtype:
+    """One nucleus, seen in one frame. Movies hold millions, so they are rows and not objects."""
+    return np.dtype(
+        [
+            ("frame", np.int32),
+            ("box", np.int32, 4),  # top, left, height and width of its outline
+            ("bits", object),  # the bytes of its mask in that box, from `numpy.packbits`
+            ("position", float, 2),
+            ("shape", float, len(SHAPE)),
+            ("confidence", float),
+            ("touches_border", bool),
+            ("intensity", float, (channels, len(INTENSITY))),
+        ],
+        align=True,
+    )
 
 
 @dataclass(frozen=True, eq=False)
-class Nucleus:
-    """One nucleus, seen in one frame. `measures` holds its columns of the intensity table."""
-
-    frame: int
-    outline: Outline
-    confidence: float
-    measures: dict[str, float]
-
-
-@dataclass(frozen=True)
 class Track:
     """One cell, from its first to its last sighting. Frames without a nucleus are gaps."""
 
     track_id: int
     parent_id: int
-    nuclei: tuple[Nucleus, ...]
+    nuclei: np.ndarray  # of `nucleus_type`, in the order of their frames
     origin: Origin
     fate: Fate
+
+    @property
+    def first_frame(self) -> int:
+        return int(self.nuclei["frame"][0])
+
+    @property
+    def last_frame(self) -> int:
+        return int(self.nuclei["frame"][-1])
 
 
 class Ancestry(NamedTuple):
@@ -83,10 +80,6 @@ class Lineage:
 
     def __init__(self, tracks: Iterable[Track] = ()) -> None:
         self.tracks = {track.track_id: track for track in tracks}
-        self._by_frame: dict[int, list[tuple[int, Outline]]] = defaultdict(list)
-        for track in self.tracks.values():
-            for nucleus in track.nuclei:
-                self._by_frame[nucleus.frame].append((track.track_id, nucleus.outline))
 
     @property
     def next_id(self) -> int:
@@ -104,19 +97,38 @@ class Lineage:
     def plus(self, tracks: Iterable[Track]) -> Lineage:
         return Lineage([*self.tracks.values(), *tracks])
 
-    def outlines(self, frame: int) -> list[tuple[int, Outline]]:
-        """The track id and outline of each nucleus in a frame."""
-        return self._by_frame.get(frame, [])
+    def rows(self, channels: int) -> tuple[np.ndarray, np.ndarray]:
+        """The track id of every nucleus, and the nuclei, sorted by track and frame."""
+        parts = [track.nuclei for track in self.tracks.values()]
+        ids = np.repeat(np.array(list(self.tracks), int), [len(part) for part in parts])
+        return ids, np.concatenate(parts or [np.zeros(0, nucleus_type(channels))])
+
+    def in_frame(self, frame: int) -> tuple[np.ndarray, np.ndarray]:
+        """The track id and the outline of each nucleus in a frame."""
+        frames, ids, outlines = self._by_frame
+        part = slice(*frames.searchsorted((frame, frame + 1)))
+        return ids[part], outlines[part]
+
+    @cached_property
+    def _by_frame(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        ids, nuclei = self.rows(0)
+        order = nuclei["frame"].argsort(kind="stable")
+        outlines = np.rec.fromarrays(
+            [nuclei["box"][order], nuclei["bits"][order]], [("box", np.int32, 4), ("bits", object)]
+        )
+        return nuclei["frame"][order].astype(int), ids[order], np.asarray(outlines)
 
     def track_at(self, frame: int, y: float, x: float, reach: float = 0) -> int | None:
         """The track whose outline is nearest to a point, if one comes within `reach` pixels."""
         best, nearest = None, reach + 0.71  # half a pixel's diagonal
-        for track_id, outline in self.outlines(frame):
-            point = np.array([y - outline.top, x - outline.left])
-            if np.all((point > -nearest) & (point < np.add(outline.mask.shape, nearest))):
-                distance = np.hypot(*(np.argwhere(outline.mask) - point).T).min()
-                if distance < nearest:
-                    best, nearest = track_id, distance
+        ids, outlines = self.in_frame(frame)
+        points = (y, x) - outlines["box"][:, :2]
+        close = (points > -nearest) & (points < outlines["box"][:, 2:] + nearest)
+        for n in np.flatnonzero(close.all(1)):
+            mask = Outline.unpack(*outlines[n]).mask
+            distance = np.hypot(*(np.argwhere(mask) - points[n]).T).min()
+            if distance < nearest:
+                best, nearest = int(ids[n]), distance
         return best
 
     def story(self, track_id: int) -> str:
@@ -124,14 +136,13 @@ class Lineage:
         root = self.ancestry[track_id].root
         family = [self.tracks[other] for other, its in self.ancestry.items() if its.root == root]
         cell = self.tracks[track_id]
-        first, last = cell.nuclei[0].frame, cell.nuclei[-1].frame
-        story = f"Cell {track_id}, frames {first} to {last}: {cell.fate}."
+        story = f"Cell {track_id}, frames {cell.first_frame} to {cell.last_frame}: {cell.fate}."
         fates = ", ".join(f"{fate} ({n})" for fate, n in Counter(t.fate for t in family).items())
         return f"{story} In its family: {fates}." if len(family) > 1 else story
 
     def labels(self, frame: int, shape: tuple[int, int]) -> np.ndarray:
         """A frame in which each nucleus is filled with its track id."""
         image = np.zeros(shape, np.uint32)
-        for track_id, outline in self.outlines(frame):
-            image[outline.box][outline.mask] = track_id
+        ids, outlines = self.in_frame(frame)
+        paint(image, np.zeros(2, int), outlines, ids)
         return image

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -85,12 +86,17 @@ class Movie:
             self._request.cache_clear()  # a drive may come back, so keep no failure
             raise
 
-    def read_ahead(self, frames: range) -> None:
+    def read_ahead(self, frames: Sequence[int]) -> None:
         """Start decoding frames that will be wanted soon, if the cache has room for them."""
         if not self._in_memory and 3 * len(frames) <= self._capacity:
             for frame in frames:
                 if frame in range(self.frames):
                     self._request(frame)
+
+    def read_early(self, *, whole: bool) -> None:
+        """Start on the sample, and for a run over the `whole` movie on as much as suits the cache."""
+        self.read_ahead(self.sample_frames)
+        self.read_ahead(range(whole * min(self.frames, self._capacity // 3)))
 
     def summary(self) -> str:
         channels = f"{self.channels} channels" if self.channels > 1 else "1 channel"
@@ -128,12 +134,12 @@ class Movie:
             found = Reading(0, "assumed")
         return _given(self._settings.offset) or found
 
-    def ceiling(self, at_least: float) -> float:
+    def ceiling(self, at_least: np.ndarray) -> np.ndarray:
         """The value at which the camera saturates, given that a pixel reached `at_least`."""
-        offset, top = self.offset.value or 0, max(at_least, self._range[1])
-        ceilings = (offset + 2**bits - 1 for bits in (8, 10, 12, 14, 16))
-        whole = float(top).is_integer() and top > 1
-        return min(next((c for c in ceilings if c >= top), np.inf), 65535) if whole else np.nan
+        offset, top = self.offset.value or 0, np.maximum(at_least, self._range[1])
+        ceilings = np.r_[offset + 2 ** np.arange(8, 17, 2) - 1, np.inf].clip(None, 65535)
+        fitting = ceilings[ceilings[:-1].searchsorted(top)]
+        return np.where((top == top.round()) & (top > 1), fitting, np.nan)
 
     @cached_property
     def _range(self) -> tuple[float, float]:

@@ -16,11 +16,15 @@ from cdbn_tracker.lineage import Lineage, Track
 from cdbn_tracker.movie import Movie
 from cdbn_tracker.network.device import choose_device
 from cdbn_tracker.network.fine_tuning import FineTuner
-from cdbn_tracker.network.weights import SHIPPED, fingerprint, load_network
+from cdbn_tracker.network.weights import SHIPPED, fingerprint, load_network, network_bytes
+from cdbn_tracker.outlines import Outlines
 from cdbn_tracker.settings import Click, Settings
+from cdbn_tracker.tracking.family import Family
 from cdbn_tracker.tracking.follow import CLICK_REACH, Follower
+from cdbn_tracker.tracking.footage import Footage
+from cdbn_tracker.tracking.masks import diameter_of
 from cdbn_tracker.tracking.survey import survey
-from cdbn_tracker.tracking.window import Footage
+from cdbn_tracker.tracking.sweep import Sweep
 
 
 class Progress(NamedTuple):
@@ -33,11 +37,12 @@ class Progress(NamedTuple):
 class Project:
     """A movie and its lineage. A run that is not iterated to its end changes nothing."""
 
-    def __init__(self, movie: Movie, settings: Settings) -> None:
-        self.movie, self.settings = movie, settings
+    def __init__(self, movie: Movie, settings: Settings, masks: Movie | None = None) -> None:
+        self.movie, self.settings, self.masks = movie, settings, masks
         self.device = choose_device(settings.device)
-        weights = Path(settings.model or SHIPPED)
-        self.tuner = FineTuner(load_network(weights, self.device), settings.seed)
+        weights = Path(settings.model or SHIPPED).expanduser()
+        learns = settings.fine_tune and masks is None
+        self.tuner = FineTuner(load_network(weights, self.device), settings.seed, learns=learns)
         self._weights_hash = fingerprint(weights)
         self.lineage = Lineage()
         self.clicks: list[tuple[Click, int]] = []  # each with the track that it hit
@@ -45,9 +50,10 @@ class Project:
 
     @cached_property
     def footage(self) -> Footage:
-        channel = self.settings.channel
-        found = survey(self.movie, channel, self.tuner.start, self.settings.diameter)
-        return Footage(self.movie, channel, found)
+        channel, masks = self.settings.channel, self.masks
+        diameter = self.settings.diameter or (diameter_of(masks) if masks else None)
+        found = survey(self.movie, channel, self.tuner.start, diameter)
+        return Footage(self.movie, channel, found, masks)
 
     def track_click(self, click: Click) -> Generator[Progress, None, int]:
         """Track the family of the nucleus under a click, and return that nucleus's track id.
@@ -64,22 +70,27 @@ class Project:
         reach = 2 * CLICK_REACH * self.footage.survey.diameter
         if known := self.lineage.track_at(*click, reach / 4):
             return known
-        follower = self._follower()
+        follower = Follower(self.footage, self.tuner.fork(), self._family())
         try:
-            yield from self._run(follower, follower.follow_click(click))
+            yield from self._run(follower, follower.run(click))
         except NoNucleusError:
             if known := self.lineage.track_at(*click, reach):
                 return known
             raise
         seed = follower.clicked
-        track_id = next(t.track_id for t in self.lineage.tracks.values() if seed in t.nuclei)
+        ids, outlines = self.lineage.in_frame(click.frame)
+        track_id = next(
+            int(ids[n])
+            for n, (box, bits) in enumerate(outlines)
+            if bits == seed["bits"] and all(box == seed["box"])
+        )
         self.clicks.append((click, track_id))
         return track_id
 
     def track_all(self) -> Generator[Progress, None, None]:
         """Track every nucleus that is not on a track yet."""
-        follower = self._follower()
-        yield from self._run(follower, follower.follow_all())
+        sweep = Sweep(self.footage, self.tuner.fork(), self._family())
+        yield from self._run(sweep, sweep.run())
         self._tracked_all = True
 
     def calibrate(self, pixel_size: float | None, interval: float | None) -> None:
@@ -104,19 +115,17 @@ class Project:
             "diameter_px": self.footage.survey.diameter,
             "clicks": [{**click._asdict(), "track_id": hit} for click, hit in self.clicks],
             "tracked_all": self._tracked_all,
+            "masks": self.masks and (self.masks.stack.path or self.masks.stack.name),
             **movie.describe(),
         }
-        outlines = {
-            (track.track_id, nucleus.frame): nucleus.outline
-            for track in lineage.tracks.values()
-            for nucleus in track.nuclei
-        }
-        return Result(tracks_table(lineage, movie), cells_table(lineage, movie), run, outlines)
+        outlines = Outlines.pack(*lineage.rows(movie.channels))
+        tables = tracks_table(lineage, movie), cells_table(lineage, movie)
+        return Result(*tables, run, outlines, network_bytes(self.tuner.network))
 
-    def _follower(self) -> Follower:
-        return Follower(self.footage, self.tuner.fork(), self.lineage, self.settings.fine_tune)
+    def _family(self) -> Family:
+        return Family(self.lineage, self.movie, self.footage.survey.diameter)
 
-    def _run(self, follower: Follower, steps: Iterator[float]) -> Iterator[Progress]:
+    def _run(self, run: Follower | Sweep, steps: Iterator[float]) -> Iterator[Progress]:
         for done in steps:
-            yield Progress(done, follower.family.tracks)
-        self.lineage, self.tuner = self.lineage.plus(follower.family.tracks()), follower.tuner
+            yield Progress(done, run.family.tracks)
+        self.lineage, self.tuner = self.lineage.plus(run.family.tracks()), run.tuner

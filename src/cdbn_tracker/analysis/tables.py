@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from cdbn_tracker.analysis.measure import SHAPE, channel_columns
-from cdbn_tracker.lineage import Fate, Lineage, Origin, Track
+from cdbn_tracker.lineage import INTENSITY, SHAPE, Fate, Lineage, Origin
 from cdbn_tracker.movie import Movie
 
 IDS = dict.fromkeys(("track_id", "parent_id", "lineage_id"), "int64")
@@ -31,36 +29,64 @@ CELL_TYPES = {
 }
 
 
+def intensity_columns(channels: int) -> list[str]:
+    return [f"ch{channel}_{name}" for channel in range(channels) for name in INTENSITY]
+
+
 def track_types(channels: int) -> dict[str, str]:
-    intensities = (name for channel in range(channels) for name in channel_columns(channel))
-    return TRACK_TYPES | dict.fromkeys(intensities, "float64")
+    return TRACK_TYPES | dict.fromkeys(intensity_columns(channels), "float64")
 
 
 def tracks_table(lineage: Lineage, movie: Movie) -> pd.DataFrame:
     """A row per nucleus and frame, sorted by track and frame."""
-    rows = (
-        {**ids, "edited": False, **row}
-        for track, mother, ids in _with_ancestry(lineage)
-        for row in _rows(track, mother)
-    )
-    table = _table(rows, track_types(movie.channels))
-    pixel_size = movie.pixel_size.value or math.nan
-    table["time_min"] = table["frame"] * (movie.interval.value or math.nan)
-    table["y_um"], table["x_um"] = table["y"] * pixel_size, table["x"] * pixel_size
-    return table.round(dict.fromkeys(("y", "x", "y_um", "x_um", *SHAPE, "confidence"), 3))
+    ids, nuclei = lineage.rows(movie.channels)
+    family = np.zeros((lineage.next_id, len(IDS)), int)
+    for track_id in lineage.tracks:
+        family[track_id] = _ids(lineage, track_id)
+    # Each sighting brings a gap row for every frame since the one before it.
+    before = _predecessors(ids, family[ids, 1])
+    span = (nuclei["frame"] - nuclei["frame"][before]).clip(1)
+    own = np.arange(len(nuclei)).repeat(span)
+    early = span.cumsum()[own] - 1 - np.arange(len(own))
+    gap, before, position = early > 0, before[own], nuclei["position"]
+    position = position[own] + (early / span[own])[:, None] * (position[before] - position[own])
+    frame, border = nuclei["frame"][own] - early, nuclei["touches_border"]
+
+    def seen(values: np.ndarray) -> np.ndarray:
+        return np.where(gap, np.nan, values[own])
+
+    intensities = (values for channel in nuclei["intensity"].T.swapaxes(0, 1) for values in channel)
+    microns = position * (movie.pixel_size.value or math.nan)
+    unknown = pd.array([None], "string").repeat(len(own))
+    columns = {
+        **dict(zip(IDS, family[ids[own]].T, strict=True)),
+        "frame": frame,
+        **dict(zip(("y", "x", "y_um", "x_um"), np.c_[position, microns].round(3).T, strict=True)),
+        "time_min": frame * (movie.interval.value or math.nan),
+        **dict(zip(SHAPE, map(seen, nuclei["shape"].round(3).T), strict=True)),
+        "confidence": seen(nuclei["confidence"].round(4)),
+        "state": unknown,
+        "phase": unknown.copy(),
+        "gap": gap,
+        "touches_border": border[own] | (gap & border[before]),
+        "edited": np.zeros(len(own), bool),
+        **dict(zip(intensity_columns(movie.channels), map(seen, intensities), strict=True)),
+    }
+    return pd.DataFrame({name: columns[name] for name in track_types(movie.channels)}, copy=False)
 
 
 def cells_table(lineage: Lineage, movie: Movie) -> pd.DataFrame:
     """A row per cell. A cycle has a length only if both of its divisions were seen."""
     rows = []
-    for track, mother, ids in _with_ancestry(lineage):
-        first = mother.nuclei[-1].frame + 1 if mother else track.nuclei[0].frame
-        last = track.nuclei[-1].frame
+    for track_id, track in lineage.tracks.items():
+        mother = lineage.tracks.get(track.parent_id)
+        first, last = mother.last_frame + 1 if mother else track.first_frame, track.last_frame
         born, divided = track.origin is Origin.BORN, track.fate is Fate.DIVIDED
         cycle = last - first + 1 if born and divided else math.nan
         rows.append(
             {
-                **ids,
+                **dict(zip(IDS, _ids(lineage, track_id), strict=True)),
+                "generation": lineage.ancestry[track_id].generation,
                 "first_frame": first,
                 "last_frame": last,
                 "fate": track.fate.value,
@@ -71,29 +97,15 @@ def cells_table(lineage: Lineage, movie: Movie) -> pd.DataFrame:
                 "cycle_frames": cycle,
             }
         )
-    return _table(rows, CELL_TYPES)
+    return pd.DataFrame(rows, columns=list(CELL_TYPES)).astype(CELL_TYPES)
 
 
-def _table(rows: Iterable[dict[str, Any]], types: dict[str, str]) -> pd.DataFrame:
-    return pd.DataFrame(list(rows), columns=list(types)).astype(types)
+def _ids(lineage: Lineage, track_id: int) -> tuple[int, int, int]:
+    return track_id, lineage.tracks[track_id].parent_id, lineage.ancestry[track_id].root
 
 
-def _with_ancestry(lineage: Lineage) -> Iterator[tuple[Track, Track | None, dict[str, int]]]:
-    for track in lineage.tracks.values():
-        root, generation = lineage.ancestry[track.track_id]
-        ids = {"track_id": track.track_id, "parent_id": track.parent_id, "lineage_id": root}
-        yield track, lineage.tracks.get(track.parent_id), ids | {"generation": generation}
-
-
-def _rows(track: Track, mother: Track | None) -> Iterator[dict[str, Any]]:
-    """Sightings, and between them gap rows with an interpolated position."""
-    before = mother.nuclei[-1] if mother else track.nuclei[0]
-    for nucleus in track.nuclei:
-        start, end = before.measures, nucleus.measures
-        for frame in range(before.frame + 1, nucleus.frame):
-            share = (frame - before.frame) / (nucleus.frame - before.frame)
-            position = {axis: start[axis] + share * (end[axis] - start[axis]) for axis in "yx"}
-            at_border = start["touches_border"] or end["touches_border"]
-            yield {"frame": frame, **position, "gap": True, "touches_border": at_border}
-        yield {"frame": nucleus.frame, "confidence": nucleus.confidence, "gap": False, **end}
-        before = nucleus
+def _predecessors(ids: np.ndarray, parent_ids: np.ndarray) -> np.ndarray:
+    """For each row, the one before it on its track, or its mother's last, or else itself."""
+    row = np.arange(len(ids))
+    first = np.where(parent_ids > 0, ids.searchsorted(parent_ids, "right") - 1, row)
+    return np.where(np.diff(ids, prepend=0) > 0, first, row - 1)

@@ -9,20 +9,21 @@ from typing import Any
 import napari
 import pandas as pd
 from magicgui.widgets import CheckBox, ComboBox, Container, ProgressBar, PushButton, Widget
-from napari.layers import Image
+from napari.layers import Image, Labels
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog, QLabel, QMessageBox, QVBoxLayout, QWidget
 from superqt import QCollapsible
 
 from cdbn_tracker.errors import ResultExistsError, TrackerError
+from cdbn_tracker.gui.layers import is_drawing
 from cdbn_tracker.gui.mouse import click_catcher
-from cdbn_tracker.gui.options import Options
+from cdbn_tracker.gui.options import MODEL_FILES, Options
 from cdbn_tracker.gui.results_view import ResultsView
 from cdbn_tracker.gui.runner import Job, Runner
 from cdbn_tracker.gui.source import Source
 from cdbn_tracker.gui.workspace import Workspace
+from cdbn_tracker.io.destination import check_destination
 from cdbn_tracker.io.movies import SAMPLE
-from cdbn_tracker.io.results import check_destination
 from cdbn_tracker.settings import Settings
 
 NO_TRACKS_LAYER = "napari cannot draw paths over five axes, so cells get outlines only."
@@ -40,6 +41,7 @@ class TrackerDock(QWidget):
         self.clicking = CheckBox(text="Click to track", value=True)
         self.track_all = PushButton(text="Track all")
         self.export, self.clear = PushButton(text="Export…"), PushButton(text="Clear")
+        self.save_model = PushButton(text="Save model…", tooltip="To reuse it on other movies")
         self.progress, self.cancel = ProgressBar(max=100), PushButton(text="Cancel")
         self.about, self.status = _plain_label(), _plain_label()
         self.options, self.results = Options(), ResultsView()
@@ -64,6 +66,7 @@ class TrackerDock(QWidget):
             row.margins = (0, 0, 0, 0)
         more = QCollapsible("Options")
         more.addWidget(self.options.engine.native)
+        more.addWidget(self.save_model.native)
         choice, actions, running = (row.native for row in self._rows)
         layout = QVBoxLayout(self)
         for widget in (choice, self.about, self.options.calibration.native, more, actions, running):
@@ -77,6 +80,8 @@ class TrackerDock(QWidget):
         self.image.changed.connect(self._open_image)
         self.track_all.clicked.connect(lambda: self._track(Workspace.track_all))
         self.export.clicked.connect(self._export)
+        self.save_model.clicked.connect(self._save_model)
+        options.model.changed.connect(self._apply_options)
         self.clear.clicked.connect(self._clear)
         self.cancel.clicked.connect(self._cancel)
         for field in options.fields:
@@ -101,6 +106,8 @@ class TrackerDock(QWidget):
     def _list_images(self) -> None:
         images, current = self._images(), self.image.value
         self.workspaces = {layer: w for layer, w in self.workspaces.items() if layer in images}
+        labels = (layer for layer in self.viewer.layers if isinstance(layer, Labels))
+        self.options.offer_masks([layer for layer in labels if not is_drawing(layer)])
         unchanged = images == list(self.image.choices)
         with self.image.changed.blocked():
             self.image.choices = [(layer.name, layer) for layer in images]
@@ -117,7 +124,7 @@ class TrackerDock(QWidget):
     def _open_image(self) -> None:
         workspace = self.workspace
         self.status.setText("" if self.image.value else NO_IMAGE)
-        self.options.show(workspace.settings if workspace else Settings())
+        self.options.show(*((workspace.settings, workspace.masks) if workspace else (Settings(),)))
         if not (workspace and workspace.in_use):
             self._start_afresh()
         self._refresh()
@@ -129,8 +136,9 @@ class TrackerDock(QWidget):
             return
         with self._reporting():
             source = Source(layer, self._images(), self.options.read())
-            workspace = self.workspaces[layer] = Workspace(self.viewer, source)
-            self.options.show(source.settings)
+            workspace = Workspace(self.viewer, source, self.options.masks.value)
+            self.workspaces[layer] = workspace
+            self.options.show(source.settings, workspace.masks)
             workspace.changed.connect(self._refresh)
             workspace.progressed.connect(partial(self._show_progress, workspace))
             workspace.said.connect(self.status.setText)
@@ -141,10 +149,10 @@ class TrackerDock(QWidget):
     def _apply_options(self) -> None:
         workspace = self.workspace
         with self._reporting():
-            settings = self.options.read()
+            settings, masks = self.options.read(), self.options.masks.value
             if workspace and workspace.in_use:
                 self.runner.submit(workspace.calibrate(settings))
-            elif not workspace or settings != workspace.settings:
+            elif not workspace or (settings, masks) != (workspace.settings, workspace.masks):
                 self._start_afresh()
         self._refresh()
 
@@ -162,10 +170,11 @@ class TrackerDock(QWidget):
 
     def _track(self, job: Callable[[Workspace], Job]) -> None:
         workspace = self.workspace
-        if workspace and workspace.source.outdated:
-            if workspace.in_use:
-                self.status.setText("The layer has new pixels. Export these tracks, or Clear them.")
-                return
+        if workspace and workspace.source.outdated and workspace.in_use:
+            self.status.setText("The layer has new pixels. Export these tracks, or Clear them.")
+            return
+        # Masks may have been painted or removed since they were chosen.
+        if workspace and not workspace.in_use and (workspace.source.outdated or workspace.masks):
             self._start_afresh()
         self._submit(job, "Tracking…")
 
@@ -196,6 +205,14 @@ class TrackerDock(QWidget):
             self._submit(
                 partial(Workspace.export, folder=Path(name), overwrite=overwrite), "Saving…"
             )
+
+    def _save_model(self) -> None:
+        dialog = QFileDialog(self, "Save the model", str(Path.home()), MODEL_FILES)
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)  # it asks before it replaces
+        dialog.setDefaultSuffix("safetensors")
+        if dialog.exec():
+            file = Path(dialog.selectedFiles()[0])
+            self._submit(partial(Workspace.save_model, file=file), "Saving…")
 
     def _clear(self) -> None:
         if (workspace := self.workspace) and self._confirm("Discard all tracks of this image?"):
@@ -253,6 +270,7 @@ class TrackerDock(QWidget):
         workspace, busy = self.workspace, self.runner.waiting > 0
         self.track_all.enabled = workspace is not None
         self.export.enabled = bool(workspace and workspace.lineage.tracks)
+        self.save_model.enabled = self.export.enabled
         self.clear.enabled = self.export.enabled and not busy
         self.cancel.enabled = self.progress.enabled = busy
         self.options.engine.enabled = not (workspace and workspace.in_use)

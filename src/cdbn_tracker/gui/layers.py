@@ -30,6 +30,11 @@ def warm_up() -> None:
     Labels(np.ones((2, 2), np.uint32), colormap=["transparent", *PALETTE])
 
 
+def is_drawing(layer: Labels) -> bool:
+    """Whether it shows a lineage, and not a user's masks."""
+    return isinstance(layer.data, LazyArray)
+
+
 class _ByTrack(Colormap):
     def map(self, values: Any) -> np.ndarray:
         return np.asarray(self.colors)[(np.asarray(values, int) - 1) % len(self.colors)]
@@ -57,7 +62,7 @@ class ResultLayers:
             self._remove("outlines")
         elif layer := self._shown("outlines"):
             frame = source.click_at(self._viewer.dims.point).frame
-            if dict(lineage.outlines(frame)).keys() != dict(old.outlines(frame)).keys():
+            if not np.array_equal(lineage.in_frame(frame)[0], old.in_frame(frame)[0]):
                 layer.refresh()
         else:
             shape = source.result_shape

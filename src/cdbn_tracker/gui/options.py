@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from magicgui.widgets import CheckBox, ComboBox, Container, LineEdit, SpinBox, Widget
+from magicgui.widgets import CheckBox, ComboBox, Container, FileEdit, LineEdit, SpinBox, Widget
+from napari.layers import Labels
 
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.movie import Movie
 from cdbn_tracker.settings import DEVICES, Settings
+
+MODEL_FILES = "Models (*.safetensors)"
 
 
 class Options:
@@ -23,10 +26,14 @@ class Options:
         self.fine_tune = CheckBox(text="Fine-tune on this movie", value=Settings.fine_tune)
         self.device = ComboBox(label="Device", choices=DEVICES, value=Settings.device)
         self.seed = SpinBox(label="Seed", value=Settings.seed, max=2**31 - 1)
-        self.engine = Container[Widget](
-            widgets=[self.channel, self.axes, self.diameter, self.fine_tune, self.device, self.seed]
+        self.masks = ComboBox(label="Masks", tooltip="A Labels layer to link and measure")
+        self.model = FileEdit(
+            label="Model", filter=MODEL_FILES, tooltip="One that was saved before"
         )
-        self.fields: list[Widget] = [*self.calibration, *self.engine]
+        self.model.line_edit.native.setPlaceholderText("the shipped one")
+        typed = [self.channel, self.axes, self.diameter, self.fine_tune, self.device, self.seed]
+        self.engine = Container[Widget](widgets=[self.masks, self.model, *typed])
+        self.fields: list[Widget] = [*self.calibration, *typed, self.masks]
         self.calibration.margins = self.engine.margins = (0, 0, 0, 0)
 
     def read(self) -> Settings:
@@ -36,12 +43,21 @@ class Options:
             pixel_size=_number(self.pixel_size),
             interval=_number(self.interval),
             diameter=_number(self.diameter),
+            model=self.model.line_edit.value.strip() or None,
             fine_tune=self.fine_tune.value,
             device=self.device.value,
             seed=self.seed.value,
         )
 
-    def show(self, settings: Settings) -> None:
+    def offer_masks(self, layers: list[Labels]) -> None:
+        chosen = self.masks.value
+        self.masks.choices = [("none", None), *((layer.name, layer) for layer in layers)]
+        self.masks.value = chosen if chosen in layers else None
+
+    def show(self, settings: Settings, masks: Labels | None = None) -> None:
+        self.masks.value = masks if masks in self.masks.choices else None
+        with self.model.changed.blocked():
+            self.model.line_edit.value = str(settings.model or "")
         for name in ("channel", "fine_tune", "device", "seed"):
             getattr(self, name).value = getattr(settings, name)
         for name in ("axes", "pixel_size", "interval", "diameter"):

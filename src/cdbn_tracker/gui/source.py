@@ -7,12 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from napari.layers import Image
+from napari.layers import Image, Labels
 
 from cdbn_tracker.axes import UNKNOWN, letters
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.gui.reader import ChannelArray
 from cdbn_tracker.io import calibration
+from cdbn_tracker.io.masks import open_masks
 from cdbn_tracker.io.movies import open_stack
 from cdbn_tracker.lazy import LazyArray
 from cdbn_tracker.movie import Movie, Stack
@@ -45,6 +46,9 @@ class Source:
     def outdated(self) -> bool:
         """Whether the layer has been given other data since."""
         return _full_size(self.layer) is not self._data
+
+    def masks(self, layer: Labels) -> Movie:
+        return open_masks(_full_size(layer), self.movie, layer.name)
 
     def click_at(self, world: Any) -> Click:
         at = dict(zip(self.axes, self.layer.world_to_data(world), strict=True))
@@ -81,7 +85,7 @@ class Source:
         return common | {"affine": np.block([[linear, origin[:, None]], [np.zeros(n), 1]])}
 
 
-def _full_size(layer: Image) -> Any:
+def _full_size(layer: Image | Labels) -> Any:
     return layer.data[0] if layer.multiscale else layer.data
 
 

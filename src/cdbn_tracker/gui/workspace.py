@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from napari.components import ViewerModel
+from napari.layers import Labels
 from qtpy.QtCore import QObject, Signal
 
 from cdbn_tracker.analysis.tables import tracks_table
@@ -33,9 +34,10 @@ class Workspace(QObject):
     said = Signal(str)
     picked = Signal(int, int)  # track id and frame
 
-    def __init__(self, viewer: ViewerModel, source: Source) -> None:
+    def __init__(self, viewer: ViewerModel, source: Source, masks: Labels | None) -> None:
         super().__init__()
         self.source, self.settings = source, source.settings
+        self.masks, self._labels = masks, None if masks is None else source.masks(masks)
         self.layers = ResultLayers(viewer, source)
         self.lineage, self.table = Lineage(), tracks_table(Lineage(), source.movie)
         self.selected, self.engine = 0, "Loading the network…"
@@ -47,13 +49,13 @@ class Workspace(QObject):
     def project(self) -> Project:
         from cdbn_tracker.project import Project  # imports torch, which takes over a second
 
-        return Project(self.source.movie, self.source.settings)
+        return Project(self.source.movie, self.source.settings, self._labels)
 
     def prepare(self) -> Job:
         """Load the network and size the nuclei, so that the first click is quick."""
         diameter = self.project.footage.survey.diameter
         device = {"cpu": "CPU", "cuda": "GPU (CUDA)", "mps": "GPU (MPS)"}[self.project.device.type]
-        verb = "Tracks and fine-tunes" if self.settings.fine_tune else "Tracks"
+        verb = "Tracks and fine-tunes" if self.project.tuner.learns else "Tracks"
         if self.source.movie.channels > 1:
             verb += f" in channel {self.settings.channel},"
         self.engine = f"{verb} on the {device}. Nuclei are about {diameter:.0f} px across."
@@ -84,6 +86,10 @@ class Workspace(QObject):
     def export(self, folder: Path, overwrite: bool) -> Job:
         saved = self.project.result().save(folder, overwrite=overwrite)
         yield partial(self.said.emit, f"Saved tracks.csv, cells.csv and run.json in {saved}")
+
+    def save_model(self, file: Path) -> Job:
+        saved = self.project.result().save_model(file, overwrite=True)
+        yield partial(self.said.emit, f"Saved the model as {saved}")
 
     def settle(self) -> None:
         """Once no job is left, take the remains of a cancelled or failed run off the screen."""

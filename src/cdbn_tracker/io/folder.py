@@ -21,8 +21,8 @@ from cdbn_tracker.movie import Stack
 PREFIXES = {"C": "c|ch|channel|w", "Z": "z|slice", "P": "s|p|xy|pos|position|site"}
 
 
-def frame_files(folder: Path) -> list[Path]:
-    files = (file for file in folder.iterdir() if file.suffix.lower() in SUFFIXES)
+def frame_files(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> list[Path]:
+    files = (file for file in folder.iterdir() if file.suffix.lower() in suffixes)
     visible = (file for file in files if not file.name.startswith("."))
     return sorted(visible, key=lambda file: (len(file.stem), file.stem.lower()))
 
@@ -31,7 +31,7 @@ def open_folder(folder: Path) -> Stack:
     files = frame_files(folder)
     if not files:
         raise TrackerError(f"{folder} holds no TIFF images.")
-    axes, grid = _arrange(files)
+    axes, grid = arrange(files)
     with blaming(files[0]), tifffile.TiffFile(files[0]) as tiff:
         first, calibration = tiff.series[0], read_calibration(tiff)
         pages = slice(len(first))
@@ -61,7 +61,7 @@ def open_folder(folder: Path) -> Stack:
     return Stack(pixels, labels, str(folder), str(folder.resolve()), *calibration, notes)
 
 
-def _arrange(files: list[Path]) -> tuple[str, dict[tuple[int, ...], Path]]:
+def arrange(files: list[Path]) -> tuple[str, dict[tuple[int, ...], Path]]:
     """The axes that the file names span, time first, and the file at each index."""
     parts = [re.split(r"(\d+)", file.stem.lower()) for file in files]
     words = Counter(tuple(part[::2]) for part in parts).most_common(1)[0][0]

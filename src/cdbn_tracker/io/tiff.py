@@ -18,7 +18,7 @@ from cdbn_tracker.axes import UNKNOWN
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io.calibration import read_calibration
 from cdbn_tracker.lazy import LazyArray
-from cdbn_tracker.movie import Stack
+from cdbn_tracker.movie import CACHE_BYTES, Stack
 
 SUFFIXES = (".tif", ".tiff")
 LETTERS = {**{letter: letter for letter in "TCZYXS"}, "R": "P"}
@@ -77,7 +77,7 @@ def _lazy_pixels(tiff: tifffile.TiffFile, path: Path) -> tuple[Any, str]:
     first, labels = series[0], labels_of(series[0])
     if len(series) == 1 and first.dataoffset is not None:
         dtype = np.dtype(tiff.byteorder + first.dtype.char)
-        return np.memmap(path, dtype, "r", first.dataoffset, first.shape), labels
+        return _uncompressed(path, dtype, first.dataoffset, first.shape, labels), labels
     depth = next(n for n in range(first.ndim) if math.prod(first.shape[n:]) == first.keyframe.size)
     lock = threading.Lock()
 
@@ -91,3 +91,21 @@ def _lazy_pixels(tiff: tifffile.TiffFile, path: Path) -> tuple[Any, str]:
     if len(series) == 1:
         return LazyArray(first.shape, first.dtype, depth, lambda *index: read(0, *index)), labels
     return LazyArray((len(series), *first.shape), first.dtype, depth + 1, read), outer + labels
+
+
+def _uncompressed(path: Path, dtype: np.dtype, start: int, shape: tuple, labels: str) -> Any:
+    """Mapped, so that a click reads only its box. But mapped pages stay in the process's memory,
+    so a long movie is read an image at a time, unless its images are huge.
+    """
+    depth = len(shape) - 2 - labels.endswith("S")
+    outer, image = shape[:depth], shape[depth:]
+    size = math.prod(image) * dtype.itemsize
+    if math.prod(outer) * size <= CACHE_BYTES or size > CACHE_BYTES // 16:
+        return np.memmap(path, dtype, "r", start, shape)
+
+    def read(*index: int) -> np.ndarray:
+        offset = start + size * int(np.ravel_multi_index(index, outer))
+        with blaming(path):
+            return np.fromfile(path, dtype, math.prod(image), offset=offset).reshape(image)
+
+    return LazyArray(shape, dtype, depth, read)

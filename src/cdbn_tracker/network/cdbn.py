@@ -31,12 +31,17 @@ class CDBN(nn.Module):
         self.blend = nn.Conv2d(32, 32, 3, padding=1)
         self.heads = nn.Conv2d(32, OUTPUTS * 4, 1)
 
+    @property
+    def device(self) -> torch.device:
+        return self.heads.weight.device
+
     def forward(self, images: Tensor) -> Tensor:
         """Prepared images (N, 1, H, W) to maps (N, OUTPUTS, H, W)."""
         first, second, third = self.crbms
-        edges = first(images).contiguous(memory_format=torch.channels_last)
+        # One channel fits either layout. These strides pick the quicker one, channels last.
+        edges = first(images[:, 0, :, :, None].contiguous().permute(0, 3, 1, 2))
         parts = third(second(edges))
         for layer in self.context:
             parts = parts + layer(parts).relu_()
-        mixed = (self.spread(self.units(parts).relu_()) + self.detail(edges)).relu_()
+        mixed = self.spread(self.units(parts).relu_()).add_(self.detail(edges)).relu_()
         return F.pixel_shuffle(self.heads(self.blend(mixed).relu_()), 2)

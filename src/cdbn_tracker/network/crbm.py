@@ -74,7 +74,7 @@ class CRBM(nn.Module):
         return loss, F.mse_loss(dream, visible)
 
     def _odds(self, visible: Tensor) -> Tensor:
-        return self.bottom_up(visible).clamp(-MAX_INPUT, MAX_INPUT).exp()
+        return self.bottom_up(visible).clamp_max_(MAX_INPUT).exp_()
 
     def _block_sum(self, values: Tensor) -> Tensor:
         return F.avg_pool2d(values, self.pool, divisor_override=1) if self.pool > 1 else values

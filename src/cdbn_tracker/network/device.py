@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 import torch
 
 from cdbn_tracker.errors import TrackerError
+
+_GPU_TURN = threading.Lock()  # the settings of cuDNN are shared by all threads
 
 
 def choose_device(name: str) -> torch.device:
@@ -23,6 +27,18 @@ def choose_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-def repeatable() -> AbstractContextManager:
-    """Within this, CUDA convolutions give the same answer each time, at full precision."""
-    return torch.backends.cudnn.flags(True, benchmark=False, deterministic=True, allow_tf32=False)
+@contextmanager
+def repeatable(device: torch.device) -> Iterator[None]:
+    """Within this, a GPU serves one thread, and gives the same answer each time."""
+    if device.type == "cpu":
+        yield
+        return
+    with _GPU_TURN, torch.backends.cudnn.flags(True, deterministic=True, allow_tf32=False):
+        yield
+
+
+def quick_precision(device: torch.device) -> AbstractContextManager:
+    """Within this, a CPU with bfloat16 instructions uses them, which doubles its speed."""
+    abilities = getattr(torch.cpu, "get_capabilities", dict)()  # older PyTorch cannot tell
+    able = device.type == "cpu" and abilities.get("avx512_bf16", False)
+    return torch.autocast("cpu", torch.bfloat16, enabled=able)

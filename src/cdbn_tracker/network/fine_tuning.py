@@ -38,8 +38,9 @@ class FineTuner:
     to the starting weights' opinion, so it neither unlearns the neighbours nor drifts.
     """
 
-    def __init__(self, network: CDBN, seed: int) -> None:
-        self.start, self.network = network, copy.deepcopy(network)
+    def __init__(self, network: CDBN, seed: int, *, learns: bool = True) -> None:
+        self.learns = learns
+        self.start, self.network = network, network
         self.ground_truth: list[Sample] = []
         self.long_term: deque[list[Sample]] = deque(maxlen=LONG_TERM_FRAMES)
         self.short_term: list[Sample] = []
@@ -50,7 +51,7 @@ class FineTuner:
     def fork(self) -> FineTuner:
         """A copy to go on with, which leaves this one as it is if the work is cancelled."""
         twin = copy.copy(self)
-        twin.network, twin._rng = copy.deepcopy((self.network, self._rng))
+        twin._rng = copy.deepcopy(self._rng)
         twin.ground_truth, twin.long_term = self.ground_truth.copy(), self.long_term.copy()
         return twin
 
@@ -70,6 +71,7 @@ class FineTuner:
         sets = (self.ground_truth, [s for frame in self.long_term for s in frame], self.short_term)
         if not any(sets):
             return
+        self.network = copy.deepcopy(self.network)  # others may still be reading the old one
         weights = list(self.network.parameters())
         velocities = [torch.zeros_like(weight) for weight in weights]
         for _ in range(STEPS):
@@ -77,9 +79,9 @@ class FineTuner:
                 samples[pick]
                 for samples, draws in zip(sets, DRAWS, strict=True)
                 if samples
-                for pick in self._draw(samples, draws)
+                for pick in self.draw(np.array([s.confidence for s in samples]), draws)
             ]
-            with torch.enable_grad(), repeatable():
+            with torch.enable_grad(), repeatable(self.network.device):
                 gradients = torch.autograd.grad(self._loss(batch), weights, materialize_grads=True)
             with torch.no_grad():
                 length = torch.stack([gradient.norm() for gradient in gradients]).norm()
@@ -89,10 +91,11 @@ class FineTuner:
         self.updates += 1
         self._frames_since_update = 0
 
-    def _draw(self, samples: list[Sample], count: int) -> np.ndarray:
+    def draw(self, confidences: np.ndarray, count: int) -> np.ndarray:
         """Mostly the nuclei that the network doubted and the linker kept: they teach the most."""
-        doubt = np.array([1.02 - sample.confidence for sample in samples])
-        return self._rng.choice(len(samples), count, p=doubt / doubt.sum())
+        if not len(doubt := 1.02 - confidences):
+            return np.zeros(0, int)
+        return self._rng.choice(len(doubt), count, p=doubt / doubt.sum())
 
     def _loss(self, batch: list[Sample]) -> torch.Tensor:
         turns = self._rng.integers(4, size=len(batch)).tolist()
@@ -101,7 +104,7 @@ class FineTuner:
         ]
         owns = [own.astype(int) for _, own in views]
         lessons = [wanted_maps(own, np.argwhere(own).mean(0, keepdims=True)) for own in owns]
-        device = self.network.heads.weight.device
+        device = self.network.device
         images = torch.from_numpy(np.stack(views)[:, :1].astype(np.float32)).to(device)
         lesson = torch.from_numpy(np.stack(lessons)).to(device)
         with torch.no_grad():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from cdbn_tracker.network.cdbn import CONDENSED, DEAD, NEWBORN
+from cdbn_tracker.tracking.problem import Habits
 
 USUAL_MOVE = 1.0  # refunded to each spot, so that an ordinary step neither costs nor gains
 LOOSE_END = 15.0  # a track that starts or stops in mid-field
@@ -15,7 +16,6 @@ DIVISION = 2.0
 MOST_TINT_COST = 8.0
 PRESSED = 0.3  # how much a shared outline blurs size and shape, next to being cut by the edge
 PRESSED_COST = 0.4
-STEP_RANGE = (0.1, 0.5)  # bounds on the typical step between frames
 
 
 def surprise(value: np.ndarray, scale: np.ndarray | float, tail: float = 2) -> np.ndarray:
@@ -33,7 +33,7 @@ def end_cost(margin: np.ndarray) -> np.ndarray:
 
 
 def move_cost(
-    before: np.ndarray, after: np.ndarray, distance: np.ndarray, margin: np.ndarray, motion: float
+    before: np.ndarray, after: np.ndarray, distance: np.ndarray, margin: np.ndarray, usual: Habits
 ) -> np.ndarray:
     """For two spots being one nucleus. `margin` is the smaller of their distances to the edge."""
     frames = after["frame"] - before["frame"]
@@ -42,15 +42,17 @@ def move_cost(
     cut = np.interp(margin, (0.35, 0.65), (1, 0))
     pressed = np.maximum(before["pressed"], after["pressed"])
     cut = np.maximum(cut, PRESSED * pressed)
-    reach = np.hypot(motion * np.sqrt(frames), 0.3 * restless)
+    reach = np.hypot(usual.step * np.sqrt(frames), 0.3 * restless)
     # What may be two nuclei pays for two, or joining them would be a way to save on hard moves.
     movers = 1 + (before["doubleness"] + after["doubleness"]) / 2
     return movers * (
         surprise(distance, reach, 2.5)
-        + 1.5 * np.log(reach / motion)
-        + surprise(_log_ratio(after, before, "signal"), 0.08 + 0.12 * restless + 0.4 * cut)
-        + surprise(_log_ratio(after, before, "area"), 0.12 + 0.4 * restless + 0.4 * cut, 1)
-        + surprise(abs(after["stretch"] - before["stretch"]), 0.15 + 0.5 * (restless + cut), 1)
+        + 1.5 * np.log(reach / usual.step)
+        + surprise(_log_ratio(after, before, "signal"), usual.signal + 0.12 * restless + 0.4 * cut)
+        + surprise(_log_ratio(after, before, "area"), usual.area + 0.4 * restless + 0.4 * cut, 1)
+        + surprise(
+            abs(after["stretch"] - before["stretch"]), usual.stretch + 0.5 * (restless + cut), 1
+        )
         + (1 - restless) * _tint_cost(before["tint"], after["tint"], frames)
         + PRESSED_COST * pressed  # or vague parts would be cheaper to follow than a clear whole
         + 2 * was[CONDENSED] * (1 - now[CONDENSED] - now[DEAD]).clip(0)
@@ -59,7 +61,12 @@ def move_cost(
 
 
 def division_cost(
-    mother: np.ndarray, one: np.ndarray, other: np.ndarray, ways: np.ndarray, motion: float
+    mother: np.ndarray,
+    one: np.ndarray,
+    other: np.ndarray,
+    ways: np.ndarray,
+    margins: np.ndarray,
+    usual: Habits,
 ) -> np.ndarray:
     """For a mother and two daughters. `ways` (2, N, 2) leads from her to each of them.
 
@@ -81,7 +88,7 @@ def division_cost(
         - 1.2 * np.log(0.02 + condensed)
         - 0.8 * np.log(0.05 + newborn)
         + 6 * (dead - 0.25).clip(0)
-        + surprise(off_centre, np.hypot(0.3, motion), 2.5)
+        + surprise(off_centre, np.hypot(0.3, usual.step), 2.5)
         + surprise((apart - 1.5).clip(0), 0.4, 2.5)
         + surprise(_log_ratio(one, other, "signal"), 0.15)
         + surprise(_log_ratio(one, other, "area"), 0.25, 1)
@@ -92,6 +99,8 @@ def division_cost(
 
 def _tint_cost(before: np.ndarray, after: np.ndarray, frames: np.ndarray) -> np.ndarray:
     """Reporters mostly change slowly. The cap lets a track go on through a sudden change."""
+    if not before.any():
+        return np.zeros(len(frames))
     scale = (0.03 + 0.05 * np.maximum(before, after).clip(0)) * frames[:, None]
     return np.minimum(surprise(after - before, scale, 3).sum(1), MOST_TINT_COST)
 

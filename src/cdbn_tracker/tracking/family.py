@@ -2,74 +2,106 @@
 
 from __future__ import annotations
 
+from array import array
 from collections import defaultdict, deque
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from cdbn_tracker.lineage import Fate, Lineage, Nucleus, Origin, Outline, Track
+from cdbn_tracker.lineage import Fate, Lineage, Origin, Track
+from cdbn_tracker.movie import Movie
+from cdbn_tracker.tracking.problem import NONE
+
+NEAR_BORDER = 0.8  # diameters from the image's edge, within which a vanished nucleus has left
 
 
-@dataclass(eq=False)
-class Node:
-    spot: np.void
-    nucleus: Nucleus
-    near_border: bool
-    before: Node | None = None
-    after: list[Node] = field(default_factory=list)
-
-    @property
-    def frame(self) -> int:
-        return self.nucleus.frame
+class Node(NamedTuple):
+    id: int
+    frame: int
+    spot: np.ndarray  # of length 1
 
 
 class Family:
     """What one run has added so far to the tracks that were finished before it."""
 
-    def __init__(self, finished: Lineage, frames: int) -> None:
-        self._finished, self._frames = finished, frames
-        self._nodes: dict[int, list[Node]] = defaultdict(list)
+    def __init__(self, finished: Lineage, movie: Movie, diameter: float) -> None:
+        self._finished, self._movie, self._diameter = finished, movie, diameter
+        self._before, self._confidence = array("q"), array("d")
+        self._measured: dict[int, list[tuple[np.ndarray, np.ndarray]]] = defaultdict(list)
 
-    def add(self, node: Node) -> None:
-        self._nodes[node.frame].append(node)
+    def add(self, spot: np.ndarray, frame: int, confidence: float) -> Node:
+        self._before.append(NONE)
+        self._confidence.append(confidence)
+        return Node(len(self._before) - 1, frame, spot)
 
-    @staticmethod
-    def join(earlier: Node, later: Node) -> None:
-        earlier.after.append(later)
-        later.before = earlier
+    def join(self, earlier: Node, later: Node) -> None:
+        self._before[later.id] = earlier.id
 
-    def outlines(self, frame: int) -> list[Outline]:
+    def fill_in(self, batches: Iterable[tuple[np.ndarray, np.ndarray]]) -> None:
+        """Take node ids with their measured nuclei. Until then, a node is on no track."""
+        for ids, nuclei in batches:
+            nuclei["confidence"] = np.frombuffer(self._confidence)[ids]
+            self._measured[int(nuclei["frame"][0])].append((ids, nuclei))
+
+    def finished(self, frame: int) -> list[np.ndarray]:
+        return [self._finished.in_frame(frame)[1]]
+
+    def tracked(self, frame: int) -> list[np.ndarray]:
         """Every nucleus of a frame that is on a track, old or new."""
-        old = [outline for _, outline in self._finished.outlines(frame)]
-        return old + [node.nucleus.outline for node in self._nodes[frame]]
+        return self.finished(frame) + [nuclei for _, nuclei in self._measured.get(frame, [])]
+
+    def nucleus(self, node: Node) -> np.void:
+        batches = self._measured[node.frame]
+        return next(nuclei[ids == node.id][0] for ids, nuclei in batches if node.id in ids)
+
+    def near_border(self, nucleus: np.void) -> bool:
+        position = nucleus["position"]
+        margin = min(*position, *(self._movie.shape - position)) / self._diameter
+        return bool(margin < NEAR_BORDER or nucleus["touches_border"])
 
     def tracks(self) -> list[Track]:
         """The new tracks, numbered on from the finished ones, mothers before daughters."""
-        roots = [n for frame in sorted(self._nodes) for n in self._nodes[frame] if not n.before]
-        waiting, tracks = deque((root, 0) for root in roots), list[Track]()
+        runs, daughters = self._runs()
+        waiting, tracks = deque((root, 0) for root in daughters[NONE]), list[Track]()
         first_id = self._finished.next_id
         while waiting:
-            first, parent_id = waiting.popleft()
-            run = [first]
-            while len(run[-1].after) == 1:
-                run += run[-1].after
-            track_id, nuclei = first_id + len(tracks), tuple(node.nucleus for node in run)
-            tracks.append(Track(track_id, parent_id, nuclei, _origin(first), self._fate(run[-1])))
-            daughters = sorted(run[-1].after, key=lambda node: tuple(node.spot["position"]))
-            waiting.extend((daughter, track_id) for daughter in daughters)
+            head, parent_id = waiting.popleft()
+            track_id, nuclei = first_id + len(tracks), runs[head]
+            origin = Origin.BORN if parent_id else self._origin(nuclei[0])
+            fate = Fate.DIVIDED if daughters[head] else self._fate(nuclei[-1])
+            tracks.append(Track(track_id, parent_id, nuclei, origin, fate))
+            pair = sorted(daughters[head], key=lambda other: tuple(runs[other][0]["position"]))
+            waiting.extend((daughter, track_id) for daughter in pair)
         return tracks
 
-    def _fate(self, last: Node) -> Fate:
-        if last.after:
-            return Fate.DIVIDED
-        if last.frame == self._frames - 1:
+    def _runs(self) -> tuple[dict[int, np.ndarray], dict[int, list[int]]]:
+        """Each cell's nuclei and its daughters, by its first node. Founders descend from NONE."""
+        batches = [batch for frame in sorted(self._measured) for batch in self._measured[frame]]
+        daughters = defaultdict[int, list[int]](list)
+        if not batches:
+            return {}, daughters
+        ids, before = np.concatenate([ids for ids, _ in batches]), np.array(self._before)
+        head, mothers = np.full(len(before) + 1, NONE), np.bincount(before + 1)[before + 1] > 1
+        for batch, _ in batches:
+            inherited = head[before[batch]]
+            head[batch] = np.where(mothers[batch] | (inherited == NONE), batch, inherited)
+        for first in ids[head[ids] == ids].tolist():
+            daughters[int(head[before[first]])].append(first)
+        order = head[ids].argsort(kind="stable")
+        place, nuclei = np.zeros(len(before), int), np.empty(len(ids), batches[0][1].dtype)
+        place[ids[order]] = np.arange(len(ids))
+        for batch, measured in batches:
+            nuclei[place[batch]] = measured
+        heads, starts = np.unique(head[ids[order]], return_index=True)
+        return dict(zip(heads.tolist(), np.split(nuclei, starts[1:]), strict=True)), daughters
+
+    def _origin(self, first: np.void) -> Origin:
+        if first["frame"] == 0:
+            return Origin.MOVIE_STARTED
+        return Origin.ENTERED if self.near_border(first) else Origin.FOUND
+
+    def _fate(self, last: np.void) -> Fate:
+        if last["frame"] == self._movie.frames - 1:
             return Fate.MOVIE_ENDED
-        return Fate.LEFT if last.near_border else Fate.LOST
-
-
-def _origin(first: Node) -> Origin:
-    if first.before:
-        return Origin.BORN
-    if first.frame == 0:
-        return Origin.MOVIE_STARTED
-    return Origin.ENTERED if first.near_border else Origin.FOUND
+        return Fate.LEFT if self.near_border(last) else Fate.LOST

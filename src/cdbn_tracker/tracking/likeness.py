@@ -6,8 +6,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from cdbn_tracker.network.cdbn import CONDENSED, NEWBORN
+from cdbn_tracker.tracking.problem import Habits
 
 FAR = 3.0  # diameters
+CALMEST, WILDEST = Habits(0.1, 0.08, 0.12, 0.15), Habits(0.5, 0.08, 0.12, 0.15)
 
 
 def likeliest(
@@ -21,13 +23,20 @@ def likeliest(
     looks = np.c_[np.log(spots["signal"]), 4 * spots["tint"]]
     points = np.c_[10 * spots["frame"], positions, looks][sure]
     wanted = points + 10 * later * np.eye(points.shape[1])[0]
-    _, match = KDTree(points).query(wanted)
+    _, match = KDTree(points, balanced_tree=False).query(wanted)
     return sure, sure[match], np.linalg.norm((points[match] - wanted)[:, :3], axis=1).clip(0, FAR)
 
 
-def typical_step(spots: np.ndarray, positions: np.ndarray) -> float:
-    _, _, steps = likeliest(spots, positions, 1)
-    return float(0.7 * np.quantile(np.r_[steps[steps < FAR / 2], 0], 0.75))
+def usual_changes(spots: np.ndarray, positions: np.ndarray) -> Habits:
+    own, other, steps = likeliest(spots, positions, 1)
+    if not np.any(near := steps < FAR / 2):
+        return CALMEST
+    before, after = spots.take(own[near]), spots.take(other[near])
+    ratios = (abs(np.log(after[field] / before[field])) for field in ("signal", "area"))
+    changes = [steps[near], *ratios, abs(after["stretch"] - before["stretch"])]
+    scales = np.quantile(changes, 0.75, 1) * (0.7, 1, 1, 1)
+    usual_changes.last = scales
+    return Habits(*scales.clip(CALMEST, WILDEST).tolist())
 
 
 def note_condensation(spots: np.ndarray, positions: np.ndarray) -> None:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from cdbn_tracker.network.cdbn import CONDENSED
-from cdbn_tracker.tracking.detect import Detection
-from cdbn_tracker.tracking.link import NONE, Problem, Solution
+from cdbn_tracker.tracking.problem import NONE, Problem, Solution
 
 NEAR = 1.2  # diameters
 SMALLER_SHARE = 0.2  # of the joint signal; a fainter nucleus is simply hidden
@@ -16,7 +15,7 @@ SIGNAL_TOLERANCE = 0.35  # as a log ratio
 
 
 def overlapping_halves(
-    detection: Detection, problem: Problem, solution: Solution
+    halve: Callable[[np.void, np.ndarray, float], np.ndarray], problem: Problem, solution: Solution
 ) -> list[np.ndarray]:
     """Where a track stops or starts beside a spot that holds its signal too, halve that spot.
 
@@ -40,7 +39,7 @@ def overlapping_halves(
             whole = _nearest(problem, middle, alike & (spots["frame"] == frame))
             if whole is None or whole in halves or not spots["pieces"][whole, 0]:
                 break
-            pair = detection.halve(spots[whole], way, share)
+            pair = halve(spots[whole], way, share)
             if not spots["pieces"][whole, 1]:  # two pieces are on offer as two already
                 halves[whole] = pair
             way = pair["position"][1] - pair["position"][0]

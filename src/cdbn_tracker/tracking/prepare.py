@@ -26,12 +26,23 @@ def resample(images: Tensor, shape: tuple[int, int]) -> Tensor:
 def above_background(images: Tensor) -> Tensor:
     """Subtract the smooth floor on which nuclei stand from (N, 1, H, W) working images."""
     size, reach = 2 * BACKGROUND_REACH + 1, BACKGROUND_REACH
-    floor = -F.avg_pool2d(images, STRIDE)
-    for kernel, padding in (((size, 1), (reach, 0)), ((1, size), (0, reach))):
-        floor = F.max_pool2d(floor, kernel, 1, padding)
+    floor = torch.from_numpy(widest(-F.avg_pool2d(images, STRIDE).numpy(), reach))
     for kernel, padding in (((size, 1), (reach, 0)), ((1, size), (0, reach))):
         floor = F.avg_pool2d(floor, kernel, 1, padding, count_include_pad=False)
-    return images + F.interpolate(floor, images.shape[2:], mode="bilinear")
+    return F.interpolate(floor, images.shape[2:], mode="bilinear").add_(images)
+
+
+def widest(images: np.ndarray, reach: int) -> np.ndarray:
+    """The maximum within `reach` pixels in y and x. Doubling steps beat the general filters."""
+    for axis in (-1, -2):
+        covered = 0
+        while step := min(covered + 1, reach - covered):
+            old, images = images.swapaxes(0, axis), images.copy()
+            new = images.swapaxes(0, axis)
+            np.maximum(old[step:], old[:-step], out=new[step:])
+            np.maximum(new[:-step], old[step:], out=new[:-step])
+            covered += step
+    return images
 
 
 def noise_level(images: Tensor) -> float:
@@ -49,5 +60,5 @@ def noise_level(images: Tensor) -> float:
 
 def compress(signal: Tensor) -> Tensor:
     """Bring a signal in units of the noise to a range in which dim and bright nuclei look alike."""
-    scaled = (signal / 4).clamp(-2, 1e4)
-    return torch.log(scaled + torch.sqrt(scaled * scaled + 1)) / 2  # asinh, but much faster
+    scaled = (signal / 4).clamp_(-2, 1e4)
+    return (scaled * scaled).add_(1).sqrt_().add_(scaled).log_().div_(2)  # asinh, but much faster

@@ -8,24 +8,26 @@ from scipy import fft
 from cdbn_tracker.movie import Movie
 from cdbn_tracker.tracking.likeness import likeliest
 from cdbn_tracker.tracking.prepare import compress
+from cdbn_tracker.tracking.region import Region
 from cdbn_tracker.tracking.survey import Survey
-from cdbn_tracker.tracking.view import Region
 
 JUMP = 0.4  # diameters; smaller shifts are left to the linker
 SPAN = 40  # diameters: the side of the part of the field that is compared
 
 
-def suspect_frames(spots: np.ndarray, diameter: float, last: int) -> list[int]:
-    """The frames before `last` whose nuclei are mostly not where they were in the next one."""
+def suspect_frames(spots: np.ndarray, diameter: float) -> list[tuple[int, int]]:
+    """Pairs of frames, with only blank ones between, whose nuclei are mostly not in one place."""
+    spots = spots.compress(spots["confidence"] > 0.5)
+    frames, spots["frame"] = np.unique(spots["frame"], return_inverse=True)
     sure, _, steps = likeliest(spots, spots["position"] / diameter, 1)
-    far = np.bincount(spots["frame"][sure], np.where(steps > JUMP, 1, -1), last + 1)
-    return np.flatnonzero(far[:last] > 0).tolist()
+    far = np.bincount(spots["frame"][sure], np.where(steps > JUMP, 1, -1), len(frames))
+    return [(int(frames[n]), int(frames[n + 1])) for n in np.flatnonzero(far[:-1] > 0)]
 
 
-def stage_jump(movie: Movie, channel: int, survey: Survey, frame: int) -> np.ndarray:
-    """The (y, x) shift of the field from `frame` to the next, in pixels; zero if none is clear."""
+def stage_jump(movie: Movie, channel: int, survey: Survey, frames: tuple[int, int]) -> np.ndarray:
+    """The (y, x) shift of the field between two frames, in pixels; zero if none is clear."""
     middle = np.divide(movie.shape, 2)
-    region = Region.around([frame, frame + 1], middle, SPAN * survey.diameter, movie)
+    region = Region.around(frames, middle, SPAN * survey.diameter, movie)
     signal = region.signal(movie, channel, 3 * survey.diameter)  # a nucleus is 4 pixels across
     images = compress((signal / survey.noise - 3).relu())[:, 0].numpy()
     nuclei = np.count_nonzero(images[0] > images[0].max() / 3) / 16

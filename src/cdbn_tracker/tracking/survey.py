@@ -11,9 +11,11 @@ from torch import Tensor
 from cdbn_tracker.movie import Movie
 from cdbn_tracker.network.cdbn import CDBN
 from cdbn_tracker.settings import DIAMETER_RANGE
-from cdbn_tracker.tracking.detect import TYPICAL_AREA, Detection
+from cdbn_tracker.tracking.detect import Detection, detect
 from cdbn_tracker.tracking.prepare import noise_level
-from cdbn_tracker.tracking.view import TINTS, Region, View
+from cdbn_tracker.tracking.region import Region
+from cdbn_tracker.tracking.spots import TYPICAL_AREA
+from cdbn_tracker.tracking.view import TINTS, View
 
 TRIAL_DIAMETERS = (26, 17, 40, 11, 60, 90)  # the first stands if no nucleus is found
 TRIAL_SPAN, SURVEY_SPAN = 7, 16  # the sides of the boxes that are looked at, in diameters
@@ -37,7 +39,7 @@ def survey(movie: Movie, channel: int, network: CDBN, diameter: float | None = N
 
     def look(guess: float, span: float, count: int) -> Detection:
         region, light, noise = signal(guess, span, count)
-        return Detection(View(region, light / noise, network))
+        return detect(View(region, light / noise), network, {})
 
     if diameter is None:
         diameter = max(TRIAL_DIAMETERS, key=lambda guess: _fit(look(guess, TRIAL_SPAN, 1)))

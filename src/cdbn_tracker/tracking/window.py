@@ -1,4 +1,4 @@
-"""One box of the movie over a run of frames: seen, detected and linked."""
+"""A run of frames whose spots are linked in one go."""
 
 from __future__ import annotations
 
@@ -8,64 +8,60 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cdbn_tracker.analysis.measure import measure
-from cdbn_tracker.lineage import Nucleus, Outline
 from cdbn_tracker.movie import Movie
-from cdbn_tracker.network.cdbn import CDBN, MASK
-from cdbn_tracker.network.fine_tuning import PATCH, Sample
-from cdbn_tracker.tracking.detect import SPOT, Detection
+from cdbn_tracker.tracking.detect import Detection
 from cdbn_tracker.tracking.family import Family, Node
-from cdbn_tracker.tracking.likeness import note_condensation
-from cdbn_tracker.tracking.link import Problem, Solution, link
+from cdbn_tracker.tracking.footage import Footage
+from cdbn_tracker.tracking.likeness import note_condensation, usual_changes
+from cdbn_tracker.tracking.link import link, relink
 from cdbn_tracker.tracking.overlaps import overlapping_halves
-from cdbn_tracker.tracking.stage import stage_jump, suspect_frames
-from cdbn_tracker.tracking.survey import Survey
-from cdbn_tracker.tracking.view import Region, View
+from cdbn_tracker.tracking.problem import NONE, Problem, Solution, piece_keys
+from cdbn_tracker.tracking.region import Region
+from cdbn_tracker.tracking.spots import join
 
 SAFE_MARGIN = 1.8  # diameters from the box's edge, within which a nucleus's next step is trusted
-NEAR_BORDER = 0.8  # diameters from the image's edge, within which a vanished nucleus has left
 
 
-@dataclass(frozen=True)
-class Footage:
-    """The channel that is tracked, and what is known about it."""
+@dataclass(eq=False)
+class Clip:
+    """Some frames' detection, and the nodes that were taken from it. Windows may share it."""
 
-    movie: Movie
-    channel: int
-    survey: Survey
-    _jumps: dict[int, np.ndarray] = field(default_factory=dict)
+    detection: Detection
+    accepted: list[Node] = field(default_factory=list)
 
-    def jump(self, frame: int) -> np.ndarray:
-        if frame not in self._jumps:
-            self._jumps[frame] = stage_jump(self.movie, self.channel, self.survey, frame)
-        return self._jumps[frame]
+    @property
+    def frames(self) -> Sequence[int]:
+        return self.detection.view.region.frames
 
+    def free_spots(self) -> np.ndarray:
+        spots = self.detection.spots
+        if not self.accepted:
+            return spots
+        used = piece_keys(join([node.spot for node in self.accepted]))
+        return spots[~np.isin(piece_keys(spots), used[used > 0]).any(1)]
 
-@dataclass(frozen=True)
-class Box:
-    """Where to look: a centre that holds in the frame `at`, and a size, in raw pixels."""
-
-    frames: range
-    at: int
-    centre: np.ndarray
-    size: np.ndarray
+    def measured(self, movie: Movie) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each frame, the ids of the accepted nodes and their nuclei."""
+        detection, spots = self.detection, join([node.spot for node in self.accepted])
+        ids, batches = np.array([node.id for node in self.accepted]), []
+        for index, frame in enumerate(self.frames):
+            if len(own := np.flatnonzero(spots["frame"] == frame)):
+                labels, clear = detection.labels(index, spots.take(own)), detection.clear(index)
+                corner = detection.view.region.corners[index]
+                batches.append((ids[own], measure(movie, frame, labels, corner, clear)))
+        return batches
 
 
 class Window:
     """Spots are numbered with the new ones first, and then the anchors: nodes tracked before."""
 
-    def __init__(self, footage: Footage, network: CDBN, family: Family, box: Box) -> None:
-        self.footage, self.family, self.frames = footage, family, box.frames
-        self._drift = np.zeros((len(box.frames), 2))
-        footage.movie.read_ahead(box.frames)
-        footage.movie.read_ahead(range(box.frames.stop, box.frames.stop + len(box.frames)))
-        self._see(network, box)
-        spots = Detection(self.view).spots if self._taken.any() else self.detection.spots
-        for frame in suspect_frames(spots, footage.survey.diameter, box.frames[-1]):
-            self._drift[self._index(frame) + 1 :] += footage.jump(frame)
-        if self._drift.any():
-            self._drift -= self._drift[self._index(box.at)].copy()
-            self._see(network, box)
-        self.spots = self.detection.spots
+    def __init__(
+        self, footage: Footage, region: Region, drift: np.ndarray, clips: Sequence[Clip]
+    ) -> None:
+        """`drift` has the stage's position in each frame of the region, which the clips cover."""
+        self.footage, self.region, self.clips, self._drift = footage, region, clips, drift
+        self.frames = range(region.frames[0], region.frames[-1] + 1)
+        self._clip_of = {frame: clip for clip in clips for frame in clip.frames}
         self.anchors: dict[int, Node] = {}
 
     def link(
@@ -75,107 +71,87 @@ class Window:
         forward_from: Sequence[Node] = (),
         backward_from: Sequence[Node] = (),
         clicked: Sequence[int] = (),
+        undecided_from: int = 0,
     ) -> Solution:
         """Solve, and solve again if the answer hints at nuclei that were taken as one."""
-        known = (longest_gap, forward_from, backward_from, clicked)
-        problem = self._pose(*known)
-        self.solution = link(problem)
-        if halves := overlapping_halves(self.detection, problem, self.solution):
-            self.detection.spots = np.concatenate([self.detection.spots, *halves])
-            self.solution = link(self._pose(*known))
-        return self.solution
-
-    def _pose(
-        self,
-        longest_gap: int,
-        forward_from: Sequence[Node],
-        backward_from: Sequence[Node],
-        clicked: Sequence[int],
-    ) -> Problem:
-        nodes, count = [*forward_from, *backward_from], len(self.detection.spots)
-        self.anchors = dict(enumerate(nodes, count))
-        self.spots = np.concatenate([self.detection.spots, np.array([n.spot for n in nodes], SPOT)])
-        self.spots["pieces"][count:] = 0
-        number, index = np.arange(len(self.spots)), self.spots["frame"] - self.frames[0]
-        position, diameter = self.spots["position"], self.footage.survey.diameter
-        low = self.view.region.corners[index]
-        high = low + self.view.region.size
-        to_edges = np.c_[position - low, high - 1 - position] / diameter
-        inner_edges = np.c_[low > 0, high < self.footage.movie.shape]
-        self.safe = np.all((to_edges >= SAFE_MARGIN) | ~inner_edges, axis=1)
-        positions = (position - self._drift[index]) / diameter
-        note_condensation(self.spots, positions)
-        return Problem(
-            self.spots,
+        new = join([clip.free_spots() for clip in self.clips])
+        first = max(undecided_from, self.frames[0])
+        new = new.compress((new["frame"] >= first) & (new["frame"] < self.frames.stop))
+        self.anchors = dict(enumerate([*forward_from, *backward_from], len(new)))
+        spots = join([new, *(node.spot for node in self.anchors.values())])
+        spots["pieces"][len(new) :] = 0
+        positions, margins = self._lay_out(spots)
+        note_condensation(spots, positions)
+        anchor = np.arange(len(spots)) - len(new)
+        problem = Problem(
+            spots,
             positions,
-            margins=to_edges.min(1),
-            has_past=(number >= count) & (number < count + len(forward_from)),
-            has_future=number >= count + len(forward_from),
+            margins,
+            has_past=(anchor >= 0) & (anchor < len(forward_from)),
+            has_future=anchor >= len(forward_from),
             clicked=np.array(clicked, int),
             frames=self.frames,
             longest_gap=longest_gap,
+            habits=usual_changes(spots, positions),
         )
+        self.solution = link(problem)
+        may_halve = not self.footage.masks
+        if may_halve and (halves := overlapping_halves(self._halve, problem, self.solution)):
+            spots, more = join([spots, *halves]), (0, 2 * len(halves))
+            positions, margins = self._lay_out(spots)
+            flags = np.pad(problem.has_past, more), np.pad(problem.has_future, more)
+            problem = Problem(spots, positions, margins, *flags, *problem[5:])
+            self.solution = relink(problem, self.solution)
+        return self.solution
+
+    def detection(self, frame: int) -> Detection:
+        return self._clip_of[frame].detection
 
     def holds(self, node: Node) -> bool:
         if node.frame not in self.frames:
             return False
-        inside = node.spot["position"] - self.view.region.corners[self._index(node.frame)]
-        return bool(np.all((inside >= -1) & (inside <= self.view.region.size)))
+        inside = node.spot["position"][0] - self.region.corners[node.frame - self.frames[0]]
+        return bool(np.all((inside >= -1) & (inside <= self.region.size)))
 
-    def accept(self, number: int) -> Node:
-        """Outline and measure a spot, and add it to the family."""
-        spot, movie = self.spots[number].copy(), self.footage.movie
-        frame, position = int(spot["frame"]), spot["position"]
-        outline = self.view.outline(self._index(frame), *self.detection.pixels(spot))
-        outline = _trimmed(outline, self.family.outlines(frame))
-        measures = measure(
-            movie, frame, outline, self.view.background(self._index(frame), position)
-        )
-        confidence = float(spot["confidence"] * self.solution.certainty[number])
-        margin = min(*position, *(movie.shape - position)) / self.footage.survey.diameter
-        near_border = margin < NEAR_BORDER or bool(measures["touches_border"])
-        node = Node(spot, Nucleus(frame, outline, confidence, measures), near_border)
-        self.family.add(node)
+    def accept(self, number: int, family: Family) -> Node:
+        """Add a spot to the family. It is measured later, with the rest of its clip."""
+        spot = self.spots[number : number + 1]
+        node = family.add(spot, self._frame[number], self.solution.confidence[number])
+        self._clip_of[node.frame].accepted.append(node)
         return node
 
-    def sample(self, node: Node) -> Sample:
-        """The patch around a node that this window accepted, for fine-tuning."""
-        index = self._index(node.frame)
-        box, pixels = self.detection.pixels(node.spot)
-        belief = self.view.maps[index, MASK][box] * pixels
-        centre = self.view.to_working(index, node.spot["position"])
-        limit = np.maximum(np.subtract(self.view.signal.shape[1:], PATCH), 0)
-        top, left = np.minimum(np.maximum(centre.astype(int) - PATCH // 2, 0), limit).tolist()
-        image, own = np.zeros((PATCH, PATCH), np.float32), np.zeros((PATCH, PATCH), bool)
-        seen = self.view.prepared[index, top : top + PATCH, left : left + PATCH]
-        image[: seen.shape[0], : seen.shape[1]] = seen
-        y, x = np.nonzero(belief >= belief.max() / 2)
-        y, x = y + (box[0].start - top), x + (box[1].start - left)
-        own[y.clip(0, PATCH - 1), x.clip(0, PATCH - 1)] = True
-        return Sample(image, own, float(node.spot["confidence"]))
+    def carry_on(
+        self, waiting: list[tuple[int, Node]], limit: int, family: Family
+    ) -> tuple[list[Node], list[Node]]:
+        """Accept all that follows from these spots and their nodes, up to the frame `limit`.
 
-    def _see(self, network: CDBN, box: Box) -> None:
-        movie, survey = self.footage.movie, self.footage.survey
-        region = Region.around(box.frames, box.centre + self._drift, box.size, movie)
-        signal = region.signal(movie, self.footage.channel, survey.diameter)
-        tints = [region.signal(movie, c, survey.diameter) / top for c, top in survey.tints.items()]
-        self.view = View(region, signal / survey.noise, network, tints)
-        self._taken = np.stack(
-            [self.view.covered(n, self.family.outlines(t)) for n, t in enumerate(box.frames)]
-        )
-        self.detection = Detection(self.view, self._taken)
+        Return the nodes that a later window must go on from, and those that have no successor.
+        """
+        after, safe = self.solution.after.tolist(), self.safe.tolist()
+        going, ended = [], []
+        while waiting:
+            number, node = waiting.pop()
+            if node.frame >= limit or not safe[number]:
+                going.append(node)
+            elif after[number][0] == NONE:
+                ended.append(node)
+            else:
+                for successor in after[number]:
+                    if successor != NONE:
+                        waiting.append((successor, self.accept(successor, family)))
+                        family.join(node, waiting[-1][1])
+        return going, ended
 
-    def _index(self, frame: int) -> int:
-        return frame - self.frames[0]
+    def _halve(self, spot: np.void, way: np.ndarray, share: float) -> np.ndarray:
+        return self.detection(spot["frame"]).halve(spot, way, share)
 
-
-def _trimmed(outline: Outline, others: list[Outline]) -> Outline:
-    """Without the pixels of other nuclei, in the smallest box that holds it."""
-    mask, grid = outline.mask, [np.arange(span.start, span.stop) for span in outline.box]
-    for box, inside in filter(None, (other.on_grid(*grid) for other in others)):
-        free = mask.copy()
-        free[box] &= ~inside
-        mask = free if free.any() else mask
-    ys, xs = (np.flatnonzero(mask.any(axis)).tolist() for axis in (1, 0))
-    tight = mask[ys[0] : ys[-1] + 1, xs[0] : xs[-1] + 1]
-    return Outline(outline.top + ys[0], outline.left + xs[0], tight)
+    def _lay_out(self, spots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Adopt these spots, and return their positions and margins as the linker takes them."""
+        self.spots, self._frame = spots, spots["frame"].tolist()
+        index, position = spots["frame"] - self.frames[0], spots["position"]
+        low, diameter = self.region.corners[index], self.footage.survey.diameter
+        high = low + self.region.size
+        to_edges = np.hstack([position - low, high - 1 - position]) / diameter
+        inner_edges = np.hstack([low > 0, high < self.footage.movie.shape])
+        self.safe = np.all((to_edges >= SAFE_MARGIN) | ~inner_edges, axis=1)
+        return (position - self._drift[index]) / diameter, to_edges.min(1)

@@ -1,0 +1,60 @@
+"""A box of the movie over a run of frames, and its light at the network's resolution."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cdbn_tracker.movie import Movie
+from cdbn_tracker.network.cdbn import WORKING_DIAMETER
+from cdbn_tracker.tracking.prepare import above_background, resample, working_shape
+
+RAW_BATCH = 1_000_000  # pixels that are resampled at once
+
+
+@dataclass(frozen=True)
+class Region:
+    """A box of one size, in raw pixels, with a top-left corner for each frame."""
+
+    frames: Sequence[int]
+    corners: np.ndarray
+    size: np.ndarray
+
+    @classmethod
+    def around(
+        cls, frames: Sequence[int], centres: np.ndarray, size: np.ndarray | float, movie: Movie
+    ) -> Region:
+        """Boxes centred on one point, or on one for each frame, and pushed inside the image."""
+        sides = np.minimum(np.rint(size), movie.shape).astype(int)
+        corners = np.rint(centres - sides / 2).astype(int).clip(0, movie.shape - sides)
+        return cls(frames, np.broadcast_to(corners, (len(frames), 2)), sides)
+
+    @classmethod
+    def whole(cls, frames: Sequence[int], movie: Movie) -> Region:
+        return cls(frames, np.zeros((len(frames), 2), int), np.array(movie.shape))
+
+    def crop(self, movie: Movie, channel: int, index: int) -> np.ndarray:
+        (y, x), (height, width) = self.corners[index], self.size
+        return movie.frame(self.frames[index])[channel, y : y + height, x : x + width]
+
+    def signal(self, movie: Movie, channel: int, diameter: float) -> Tensor:
+        """The light above the background, as (frames, 1, height, width) working images."""
+        shape = working_shape(self.size, diameter / WORKING_DIAMETER)
+        every, step = range(len(self.frames)), max(RAW_BATCH // int(self.size.prod()), 1)
+        batches = (self._pixels(movie, channel, every[n : n + step]) for n in every[::step])
+        return above_background(torch.cat([resample(batch, shape) for batch in batches]))
+
+    def _pixels(self, movie: Movie, channel: int, indices: range) -> Tensor:
+        """Values above each box's median. Missing pixels become 0."""
+        pixels = np.empty((len(indices), *self.size), np.float32)
+        for index, out in zip(indices, pixels, strict=True):
+            crop = self.crop(movie, channel, index)
+            sample = crop[::8, ::8]
+            known = np.sort(sample[np.isfinite(sample)])
+            median = known[len(known) // 2] if len(known) else 0
+            np.subtract(crop, median, out, dtype=np.promote_types(crop.dtype, np.float32).type)
+        return torch.from_numpy(pixels).nan_to_num_(0, 0, 0)[:, None]

@@ -1,0 +1,53 @@
+"""Patches around tracked nuclei, for fine-tuning."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+import numpy as np
+import torch
+
+from cdbn_tracker.network.fine_tuning import PATCH, Sample
+from cdbn_tracker.tracking.prepare import compress
+from cdbn_tracker.tracking.problem import NONE
+from cdbn_tracker.tracking.window import Window
+
+CLEAR_OF_BORDER = 0.8  # diameters
+HOLDING_LINKS = 2  # that a nucleus must have on each side, without a gap, to be trusted
+
+
+def sample(window: Window, spot: np.void) -> Sample:
+    detection = window.detection(spot["frame"])
+    index, view, pixels = detection.index(spot["frame"]), detection.view, detection.pixels(spot)
+    centre = view.to_working(index, spot["position"])
+    limit = np.maximum(np.subtract(view.signal.shape[1:], PATCH), 0)
+    top, left = corner = (centre.astype(int) - PATCH // 2).clip(0, limit)
+    image, own = np.zeros((PATCH, PATCH), np.float32), np.zeros((PATCH, PATCH), bool)
+    seen = view.signal[index, top : top + PATCH, left : left + PATCH]
+    image[: seen.shape[0], : seen.shape[1]] = compress(torch.from_numpy(seen)).numpy()
+    belief = detection.pieces.weight[pixels]
+    points = detection.pieces.pixels[1:, pixels[belief >= belief.max() / 2]]
+    own[*(points - corner[:, None]).clip(0, PATCH - 1)] = True
+    return Sample(image, own, float(spot["confidence"]))
+
+
+def by_frame(window: Window, spots: np.ndarray) -> list[list[Sample]]:
+    """Samples of the spots that the image's edge does not cut, frame by frame."""
+    footage, position = window.footage, spots["position"]
+    margin = np.minimum(position, footage.movie.shape - position).min(1) / footage.survey.diameter
+    frames = defaultdict(list)
+    for spot in spots[margin >= CLEAR_OF_BORDER]:
+        frames[spot["frame"]].append(sample(window, spot))
+    return [frames[frame] for frame in sorted(frames)]
+
+
+def holding(window: Window) -> np.ndarray:
+    """The new spots that hold over time: in the middle of an unbroken stretch of one track."""
+    solution, frame = window.solution, window.spots["frame"]
+    holds = solution.chosen & (window.spots["pieces"][:, 0] > 0)
+    for step, links in ((-1, solution.before), (1, solution.after[:, 0])):
+        at = np.arange(len(frame))
+        for _ in range(HOLDING_LINKS):
+            holds &= (links[at] != NONE) & (frame[links[at]] == frame[at] + step)
+            at = links[at]
+    return window.spots[holds]

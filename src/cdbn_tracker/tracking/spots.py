@@ -1,0 +1,100 @@
+"""Spots: competing guesses at nuclei, each described by a few numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cdbn_tracker.network.cdbn import WORKING_DIAMETER
+from cdbn_tracker.tracking.pieces import Pieces
+from cdbn_tracker.tracking.view import TINTS, View
+
+SPOT = np.dtype(
+    [
+        ("frame", int),
+        ("position", float, 2),  # raw pixels
+        ("area", float),  # in typical nuclei
+        ("signal", float),  # total, in units of the noise
+        ("stretch", complex),  # 0 is round; the angle is twice that of the long axis
+        ("confidence", float),
+        ("worth", float),  # the log-odds that it is a nucleus; additive over parts of the image
+        ("doubleness", float),  # for two pieces, how sure the network is of the lesser one
+        ("pressed", float),  # 0 if it stands free, 1 if a whole side of its outline is a guess
+        ("states", float, 3),
+        ("tint", float, TINTS),  # its mean in other channels, as a share of their bright level
+        ("pieces", int, 2),  # the one or two pieces of its frame that it consists of; 0 is none
+        ("half", int),  # 0 for all of those pieces, or -1 or 1 for one side of the line `cut`
+        ("cut", float, 3),  # that line's normal, and its distance from the view's corner
+    ]
+)
+TYPICAL_AREA = np.pi * WORKING_DIAMETER**2 / 4
+SMALLEST_AREA = 0.06
+PRIOR_WORTH = 1.5
+SURE_WORTH = 2.5  # a peak stays below 1 for doubt about its place, not about the nucleus
+# One frame says little on whether a shape is one lobed nucleus or two that touch, and says the
+# same again in every frame. So it gets a small weight, and the nuclei's history decides.
+SHAPE_WEIGHT = 0.8
+
+
+def join(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """Like `numpy.concatenate`, which is slow on records."""
+    return np.frombuffer(bytearray().join(part.tobytes() for part in parts), SPOT)
+
+
+def piece_sums(view: View, pieces: Pieces) -> np.ndarray:
+    """A row for each piece, of sums over its pixels that add up when pieces are joined."""
+    number, (y, x) = pieces.number.astype(int), pieces.pixels[1:].astype(float)
+    at, weight = np.ravel_multi_index(tuple(pieces.pixels), view.signal.shape), pieces.weight
+    light, *tints = (image.ravel()[at] for image in (view.signal, *view.tints))
+    terms = (1, y, x, y * y, x * x, y * x, light, *pieces.states.T, *tints)
+    sums = np.array([np.bincount(number, weight * term, len(pieces.height)) for term in terms]).T
+    sums[0] = 0
+    return sums
+
+
+def describe(view: View, index: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    """A spot for each row of sums, with the fields that its pixels alone decide."""
+    area = sums[:, 0]
+    _, y, x, yy, xx, yx, brightness, *rest = (sums / area[:, None]).T
+    yy, xx, yx = yy - y * y, xx - x * x, yx - y * x
+    spots = np.zeros(len(area), SPOT)
+    spots["frame"] = np.asarray(view.region.frames)[index]
+    spots["position"] = view.to_raw(index, np.array([y, x]).T)
+    spots["area"] = area / TYPICAL_AREA
+    spots["signal"] = area * np.maximum(brightness, 0.3)
+    spots["stretch"] = (xx - yy + 2j * yx) / (xx + yy + 1 / 6)
+    spots["states"], spots["tint"][:, : len(view.tints)] = np.hsplit(np.transpose(rest), [3])
+    return spots
+
+
+def single_spots(view: View, pieces: Pieces, sums: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    spots = describe(view, pieces.frame_index[numbers], sums[numbers])
+    spots["pieces"][:, 0], spots["confidence"] = numbers, pieces.height[numbers]
+    spots["worth"] = _worth(spots["confidence"])
+    return spots
+
+
+def weigh_pairs(
+    spots: np.ndarray, pieces: Pieces, sums: np.ndarray, contact: np.ndarray, as_one: np.ndarray
+) -> None:
+    """Fill in how believable spots of two pieces are. `as_one` is the confidence at the centre."""
+    pairs = spots["pieces"]
+    heights = pieces.height[pairs]
+    spots["doubleness"] = as_two = heights.min(1)
+    spots["confidence"] = np.maximum(as_one, 1 - as_two)
+    spots["worth"] = _worth(heights).clip(0).sum(1) + SHAPE_WEIGHT * (as_one - as_two)
+    spots["worth"] -= _unlike_lobes(sums[pairs], np.bincount(pieces.number)[pairs], contact)
+
+
+def _worth(height: np.ndarray) -> np.ndarray:
+    chance = height.clip(0.02, 0.92)
+    return PRIOR_WORTH + np.log(chance / (1 - chance)) + SURE_WORTH * (2 * height - 1).clip(0)
+
+
+def _unlike_lobes(sums: np.ndarray, pixel_counts: np.ndarray, contact: np.ndarray) -> np.ndarray:
+    """The cost of taking a pair as one nucleus, if they barely touch, or one is hazy or dim."""
+    neck = contact / np.sqrt(pixel_counts.min(1))
+    haze = (0.6 - (sums[..., 0] / pixel_counts).min(1)).clip(0)
+    brightness = np.log((sums[..., 6] / sums[..., 0]).clip(0.3))
+    return 4 * (0.9 - neck).clip(0) + 6 * haze + 2 * (np.ptp(brightness, axis=1) - 0.7).clip(0)

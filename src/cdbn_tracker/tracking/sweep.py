@@ -1,0 +1,104 @@
+"""Track every nucleus: workers see and measure the frames while one thread links them."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Executor, Future
+
+import numpy as np
+
+from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.network.cdbn import WORKING_DIAMETER
+from cdbn_tracker.network.fine_tuning import FineTuner
+from cdbn_tracker.tracking import samples
+from cdbn_tracker.tracking.detect import Detection
+from cdbn_tracker.tracking.family import Family, Node
+from cdbn_tracker.tracking.footage import Footage
+from cdbn_tracker.tracking.problem import NONE
+from cdbn_tracker.tracking.region import Region
+from cdbn_tracker.tracking.spots import join
+from cdbn_tracker.tracking.window import Clip, Window
+from cdbn_tracker.tracking.workers import workers
+
+STRIDE, LOOKAHEAD = 16, 6  # frames that a window decides, and further ones that it sees
+LONGEST_GAP = 5
+CLIP_PIXELS = 400_000  # at working resolution
+LARGEST_FIELD = 200  # diameters a side: two windows must fit in memory
+SAMPLES = 24  # from each window
+
+
+class Sweep:
+    """One run over the whole field, in which `family` grows."""
+
+    def __init__(self, footage: Footage, tuner: FineTuner, family: Family) -> None:
+        self.footage, self.tuner, self.family = footage, tuner, family
+        self._frames = footage.movie.frames
+        side = np.sqrt(np.prod(footage.movie.shape)) / footage.survey.diameter
+        if side > LARGEST_FIELD:
+            raise TrackerError(
+                f"The field is too large to track whole: the limit is {LARGEST_FIELD} by "
+                f"{LARGEST_FIELD} nucleus diameters. Click nuclei, or crop the movie."
+            )
+        length = int(np.clip(CLIP_PIXELS / (side * WORKING_DIAMETER) ** 2, 1, STRIDE))
+        frames = range(self._frames)
+        self._unseen = deque(frames[first : first + length] for first in frames[::length])
+        self._seeing: deque[Future[Detection]] = deque()
+        self._clips: list[Clip] = []
+        self._measuring: deque[Future] = deque()
+        self._jumps = np.zeros((self._frames, 2))
+        self._ends: list[Node] = []  # whose successors are still to be found
+
+    def run(self) -> Iterator[float]:
+        """Yield the share of the work that is done."""
+        with workers() as pool:
+            start = 0
+            while start < self._frames:
+                stop = min(start + STRIDE + LOOKAHEAD, self._frames)
+                self._see_ahead(pool, stop + STRIDE)
+                while not self._clips or self._clips[-1].frames[-1] < stop - 1:
+                    yield start / self._frames
+                    self._clips.append(Clip(self._seeing.popleft().result()))
+                start = self._decide(start, stop)
+                self._measure(pool, start)
+            for batches in self._measuring:
+                self.family.fill_in(batches.result())
+
+    def _see_ahead(self, pool: Executor, stop: int) -> None:
+        """Each clip gets the weights of this moment, so results do not depend on timing."""
+        footage, network = self.footage, self.tuner.network
+        while self._unseen and self._unseen[0][0] < stop:
+            region = Region.whole(self._unseen.popleft(), footage.movie)
+            self._seeing.append(pool.submit(footage.see, region, network, self.family.finished))
+
+    def _decide(self, start: int, stop: int) -> int:
+        """Link the frames from `start`, and return the first one that is still undecided."""
+        footage, family = self.footage, self.family
+        seen = range(self._clips[0].frames[0], stop)
+        landmarks = join([clip.detection.landmarks for clip in self._clips])
+        jumps = footage.jumps(landmarks, seen)
+        jumped = np.flatnonzero(jumps.any(1))
+        self._jumps[seen[0] + jumped] = jumps[jumped]
+        frames = range(max(start - LONGEST_GAP - 1, 0), stop)
+        drift = self._jumps[frames[0] : stop].cumsum(0)
+        window = Window(footage, Region.whole(frames, footage.movie), drift, self._clips)
+        solution = window.link(LONGEST_GAP, forward_from=self._ends, undecided_from=start)
+        undecided = stop if stop == self._frames else stop - LOOKAHEAD
+        founders = solution.chosen & (solution.before == NONE) & (window.spots["frame"] < undecided)
+        waiting = [
+            (number, window.anchors.get(number) or window.accept(number, family))
+            for number in np.flatnonzero(founders).tolist()
+        ]
+        waiting += [(n, node) for n, node in window.anchors.items() if node.frame >= undecided]
+        self._ends, _ = window.carry_on(waiting, undecided - 1, family)
+        if self.tuner.learns and undecided < self._frames:
+            trusted = samples.holding(window)
+            trusted = trusted[np.sort(self.tuner.draw(trusted["confidence"], SAMPLES))]
+            self.tuner.learn(samples.by_frame(window, trusted))
+        return undecided
+
+    def _measure(self, pool: Executor, undecided: int) -> None:
+        while self._measuring and self._measuring[0].done():
+            self.family.fill_in(self._measuring.popleft().result())
+        while self._clips and self._clips[0].frames[-1] < undecided:
+            self._measuring.append(pool.submit(self._clips.pop(0).measured, self.footage.movie))
