@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import tifffile
@@ -11,7 +12,18 @@ from scipy import ndimage
 
 from cdbn_tracker.settings import Click
 
+
+class Tolerance(NamedTuple):
+    radius: int  # pixels between a row and the true nucleus that it matches
+    border: int  # pixels at the edge in which the truth leaves nuclei out
+
+
 HELA = "Fluo-N2DL-HeLa"
+TOLERANCES = {
+    HELA: Tolerance(15, 25),
+    "Fluo-N2DH-GOWT1": Tolerance(37, 50),
+    "Fluo-N2DH-SIM+": Tolerance(29, 0),
+}
 
 
 def frames_folder(name: str, sequence: str = "01") -> Path:
@@ -22,6 +34,12 @@ def frames_folder(name: str, sequence: str = "01") -> Path:
 
 def truth_folder(name: str) -> Path:
     return frames_folder(name).with_name("01_GT") / "TRA"
+
+
+def masks_folder(name: str) -> Path:
+    """Near-perfect masks for every frame: the silver truth, or a simulated movie's own."""
+    silver = frames_folder(name).with_name("01_ST")
+    return (silver if silver.exists() else truth_folder(name).parent) / "SEG"
 
 
 def pixels(name: str, sequence: str = "01") -> np.ndarray:

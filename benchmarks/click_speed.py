@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import subprocess
-import sys
 from collections.abc import Iterable
 from itertools import takewhile
 from pathlib import Path
@@ -15,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.challenge import HELA, first_frame_clicks, frames_folder, pixels
+from benchmarks.process import run_tracker
 from cdbn_tracker.io.movies import open_stack
 from cdbn_tracker.movie import Movie
 from cdbn_tracker.project import Project
@@ -38,20 +37,6 @@ def time_csrt(frames: Iterable[np.ndarray], click: Click) -> tuple[int, float, f
     first = perf_counter() - start
     rows = 1 + sum(1 for _ in takewhile(lambda frame: tracker.update(frame)[0], upcoming))
     return rows, first, perf_counter() - start
-
-
-def time_command(*arguments: object) -> float:
-    with TemporaryDirectory() as out:
-        command = [
-            Path(sys.executable).with_name("cdbn-tracker"),
-            "track",
-            *arguments,
-            "--out",
-            out,
-        ]
-        start = perf_counter()
-        subprocess.run(command, check=True, capture_output=True)
-        return perf_counter() - start
 
 
 def main() -> None:
@@ -86,8 +71,9 @@ def main() -> None:
     }
     print(pd.DataFrame(report).round(2).to_string())
     one_click = ("--click", ",".join(map(str, clicks[0])))
-    print(f"Command, one click: {time_command(frames_folder(HELA), *one_click):.1f} s")
-    print(f"Command, every nucleus: {time_command(frames_folder(HELA)):.1f} s")
+    with TemporaryDirectory() as out:
+        cost = run_tracker(frames_folder(HELA), Path(out), *one_click)
+    print(f"Command, one click: {cost.seconds:.1f} s")
 
 
 if __name__ == "__main__":

@@ -94,7 +94,7 @@ class Movie:
                     self._request(frame)
 
     def read_early(self, *, whole: bool) -> None:
-        """Start on the sample, and for a run over the `whole` movie on as much as suits the cache."""
+        """Start on the sample and, for a run over the `whole` movie, on its first part."""
         self.read_ahead(self.sample_frames)
         self.read_ahead(range(whole * min(self.frames, self._capacity // 3)))
 

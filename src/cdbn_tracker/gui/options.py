@@ -31,7 +31,8 @@ class Options:
             label="Model", filter=MODEL_FILES, tooltip="One that was saved before"
         )
         self.model.line_edit.native.setPlaceholderText("the shipped one")
-        typed = [self.channel, self.axes, self.diameter, self.fine_tune, self.device, self.seed]
+        typed: list[Widget] = [self.channel, self.axes, self.diameter, self.fine_tune]
+        typed += [self.device, self.seed]
         self.engine = Container[Widget](widgets=[self.masks, self.model, *typed])
         self.fields: list[Widget] = [*self.calibration, *typed, self.masks]
         self.calibration.margins = self.engine.margins = (0, 0, 0, 0)

@@ -39,8 +39,7 @@ class Result:
         """Write the result folder, whole or not at all. Other files in it are left alone."""
         folder = check_destination(folder, overwrite=overwrite)
         with staged(folder, FILES) as staging, ThreadPoolExecutor(1) as helper:
-            arrays = {"boxes": self.outlines.boxes, "bits": self.outlines.bits}
-            packing = helper.submit(np.savez_compressed, staging / "outlines.npz", **arrays)
+            packing = helper.submit(_write_outlines, staging / "outlines.npz", self.outlines)
             self.tracks.to_csv(staging / "tracks.csv", index=False)
             self.cells.to_csv(staging / "cells.csv", index=False)
             text = json.dumps(self.run, indent=2, default=np.generic.item)
@@ -77,6 +76,10 @@ def load(folder: str | Path) -> Result:
 
 def _read_table(file: Path, types: dict[str, str]) -> pd.DataFrame:
     return pd.read_csv(file).astype(types)
+
+
+def _write_outlines(file: Path, outlines: Outlines) -> None:
+    np.savez_compressed(file, boxes=outlines.boxes, bits=outlines.bits)
 
 
 def _read_outlines(file: Path) -> Outlines:

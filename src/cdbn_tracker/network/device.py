@@ -39,6 +39,6 @@ def repeatable(device: torch.device) -> Iterator[None]:
 
 def quick_precision(device: torch.device) -> AbstractContextManager:
     """Within this, a CPU with bfloat16 instructions uses them, which doubles its speed."""
-    abilities = getattr(torch.cpu, "get_capabilities", dict)()  # older PyTorch cannot tell
+    abilities: dict = getattr(torch.cpu, "get_capabilities", dict)()  # new in PyTorch
     able = device.type == "cpu" and abilities.get("avx512_bf16", False)
     return torch.autocast("cpu", torch.bfloat16, enabled=able)

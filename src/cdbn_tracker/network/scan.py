@@ -55,7 +55,7 @@ def _passes(
     count = max(budget // images[0].numel(), 1)
     for first in range(0, len(images), count):
         batch = slice(first, first + count)
-        for own, seen in _tiles(lit[batch].any(0), budget):
+        for own, seen in _tiles(lit[batch].max(0), budget):
             output = network(images[batch, None, *seen].to(network.device))
             top, left = (inner.start - outer.start for inner, outer in zip(own, seen, strict=True))
             height, width = (inner.stop - inner.start for inner in own)

@@ -8,6 +8,7 @@ from itertools import count
 import numpy as np
 
 from cdbn_tracker.simulation.chromatin import Look, Stage
+from cdbn_tracker.simulation.stains import Stain
 
 MINUTES_TO_DIVISION = (
     (6, Stage.EARLY_ANAPHASE),
@@ -38,6 +39,7 @@ class Scenario:
     debris: int = 6
     bleach_to: float = 0.8  # the share of the light that is left in the last frame
     offset: int = 32768
+    stain: Stain = Stain.HISTONE
     reporter: bool = False  # add a channel that rises from S phase and drops at division
     seed: int = 0
 

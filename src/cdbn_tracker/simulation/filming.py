@@ -10,6 +10,7 @@ import pandas as pd
 from cdbn_tracker.simulation.chromatin import Sprite, Stage, draw, speck
 from cdbn_tracker.simulation.colony import Cell, Colony, Scenario
 from cdbn_tracker.simulation.optics import Optics, overlap, smooth_field
+from cdbn_tracker.simulation.stains import restain
 
 BACKGROUND = 280
 READ_NOISE = 6
@@ -48,6 +49,7 @@ def simulate(scenario: Scenario) -> Simulation:
         specks = [(position, 0.012) for position in debris]
         for cell in colony.cells:
             sprite = draw(cell.look, cell.stage, cell.radius, cell.angle, looks)
+            sprite = restain(sprite, scenario.stain, cell.radius, looks)
             signals = gain * np.array([cell.histone, cell.reporter][:channels])
             if cell.stage is Stage.DEAD:
                 signals *= 0.7

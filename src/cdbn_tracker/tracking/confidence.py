@@ -39,7 +39,7 @@ def _signs(
 
     linked = [np.bincount(end[made], minlength=count) > 0 for end in (target, source)]
     return {
-        "odd": worst(np.log1p(cost)),
+        "odd": worst(np.log1p(cost.clip(0))),
         "rival": worst(1 / (1 + np.exp((lead - cost) / 3))),
         "loose": (loose * ~np.array(linked)).max(0).clip(0, 8) ** 0.5,
         "division": worst(divides[event] * 1.0),

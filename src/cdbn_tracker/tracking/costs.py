@@ -7,15 +7,21 @@ import numpy as np
 from cdbn_tracker.network.cdbn import CONDENSED, DEAD, NEWBORN
 from cdbn_tracker.tracking.problem import Habits
 
-USUAL_MOVE = 1.0  # refunded to each spot, so that an ordinary step neither costs nor gains
-LOOSE_END = 15.0  # a track that starts or stops in mid-field
+USUAL_MOVE = 0.5  # refunded to each spot, so that an ordinary step neither costs nor gains
+LOOSE_END = 13.0  # a track that starts or stops in mid-field
 CROSSING = 2.0  # the same at the edge of what is seen
 UNBELIEVABLE = 22.0  # an event above this is never chosen, even to tie up loose ends
-MISSED_FRAME = 2.0
-DIVISION = 2.0
+MISSED_FRAME = 2.5
+UNSEEN, ABSENT = (
+    4.0,
+    9.0,
+)  # for each frame between a loose end and the end of a window, or the movie
+DIVISION = 1.0
 MOST_TINT_COST = 8.0
-PRESSED = 0.3  # how much a shared outline blurs size and shape, next to being cut by the edge
+PRESSED = 0.4  # how much a shared outline blurs size and shape, next to being cut by the edge
 PRESSED_COST = 0.4
+EK, KM, KD, OFF, APART, AW, SIS, MF = 2.5, 2, 1.5, 0.3, 1.7, 0.4, 0.15, 2
+CUTD, HD, LOBES, COND, NEWB = 0.4, 1, 3, 1.0, 0.8
 
 
 def surprise(value: np.ndarray, scale: np.ndarray | float, tail: float = 2) -> np.ndarray:
@@ -27,9 +33,10 @@ def spot_cost(spots: np.ndarray) -> np.ndarray:
     return -USUAL_MOVE * (1 + spots["doubleness"]) - spots["worth"]
 
 
-def end_cost(margin: np.ndarray) -> np.ndarray:
-    """For starting or ending a track `margin` away from the edge."""
-    return np.interp(margin, (0.45, 1.2), (CROSSING, LOOSE_END))
+def end_cost(margin: np.ndarray, usual: Habits) -> np.ndarray:
+    """For starting or ending a track `margin` away from the edge, which takes a step to cross."""
+    crossing = CROSSING + surprise(EK * (margin - 0.15).clip(0), np.hypot(usual.step, 0.1), 2.5)
+    return np.maximum(crossing, np.interp(margin, (0.45, 1.2), (0, LOOSE_END))).clip(0, LOOSE_END)
 
 
 def move_cost(
@@ -39,7 +46,7 @@ def move_cost(
     frames = after["frame"] - before["frame"]
     was, now = before["states"].T, after["states"].T
     restless = np.max([was[CONDENSED], now[CONDENSED], was[NEWBORN], 0.7 * now[DEAD]], axis=0)
-    cut = np.interp(margin, (0.35, 0.65), (1, 0))
+    cut = _cut(margin)
     pressed = np.maximum(before["pressed"], after["pressed"])
     cut = np.maximum(cut, PRESSED * pressed)
     reach = np.hypot(usual.step * np.sqrt(frames), 0.3 * restless)
@@ -81,20 +88,33 @@ def division_cost(
     condensed = mother["states"][:, CONDENSED]
     space = apart - (np.sqrt(one["area"]) + np.sqrt(other["area"])) / 2
     lobes = np.interp(space, (0.15, 0.4), (1, 0)) + 2 * mother["doubleness"]
+    spindle = (ways[0] - ways[1]) @ (1j, 1) / (apart + 1e-9)
+    along = [(spot["stretch"] * spindle.conj() ** 2).real for spot in (mother, one, other)]
+    cut = CUTD * _cut(margins.min(0))
     return (
         DIVISION
-        + 4 * lobes * (1 - 2 * condensed).clip(0)  # at rest, and merely coming to look like two
+        + LOBES * lobes * (1 - 2 * condensed).clip(0)  # at rest, and merely coming to look like two
         + 3 * mother["states"][:, NEWBORN]
-        - 1.2 * np.log(0.02 + condensed)
-        - 0.8 * np.log(0.05 + newborn)
+        - COND * np.log(0.02 + condensed)
+        - NEWB * np.log(0.05 + newborn)
+        + KM * condensed * along[0]
+        + KD * newborn * (along[1] + along[2])
         + 6 * (dead - 0.25).clip(0)
-        + surprise(off_centre, np.hypot(0.3, usual.step), 2.5)
-        + surprise((apart - 1.5).clip(0), 0.4, 2.5)
-        + surprise(_log_ratio(one, other, "signal"), 0.15)
-        + surprise(_log_ratio(one, other, "area"), 0.25, 1)
-        + surprise(np.log((one["signal"] + other["signal"]) / mother["signal"]), 0.2)
-        + MISSED_FRAME * missed
+        + surprise(off_centre, np.hypot(OFF, usual.step), 2.5)
+        + surprise((apart - APART).clip(0), AW, 2.5)
+        + surprise(_log_ratio(one, other, "signal"), np.hypot(SIS, HD * usual.signal) + cut)
+        + surprise(_log_ratio(one, other, "area"), 0.25 + cut, 1)
+        + surprise(
+            np.log((one["signal"] + other["signal"]) / mother["signal"]),
+            np.hypot(0.2, HD * usual.signal) + cut / 2,
+        )
+        + MF * missed
     )
+
+
+def _cut(margin: np.ndarray) -> np.ndarray:
+    """From 0 to 1: how likely the edge is to hide part of a nucleus this far from it."""
+    return np.interp(margin, (0.35, 0.65), (1, 0))
 
 
 def _tint_cost(before: np.ndarray, after: np.ndarray, frames: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from cdbn_tracker.tracking.problem import NONE, Problem
 
 REACH = 2.6  # diameters that a nucleus may move from one sighting to the next
 NEIGHBOURS = 12
+DSPAN = 4
 CHOICES = 5  # events of each kind that a spot keeps
 DAUGHTER_SHARE = (0.15, 1.0)  # of the mother's signal
 OBVIOUS_COST, OBVIOUS_LEAD, NEEDY_COST = 3.5, 3.0, 5.0
@@ -69,17 +70,17 @@ def _moves(problem: Problem, sources: np.ndarray, targets: np.ndarray, spans: ra
 
 
 def _divisions(problem: Problem, mothers: np.ndarray, daughters: np.ndarray) -> Events:
-    source, target, _ = _neighbours(problem, mothers, daughters, range(1, 3))
+    source, target, _ = _neighbours(problem, mothers, daughters, range(1, DSPAN))
     share = problem.spots["signal"][target] / problem.spots["signal"][source]
     fits = (share > DAUGHTER_SHARE[0]) & (share < DAUGHTER_SHARE[1])
     source, target = source[fits], target[fits]
     # Pair each candidate with every later one of the same mother.
-    later = np.arange(len(source))[:, None] + np.arange(1, 2 * NEIGHBOURS)
+    later = np.arange(len(source))[:, None] + np.arange(1, (DSPAN - 1) * NEIGHBOURS)
     first, slot = np.nonzero(later < source.searchsorted(source, "right")[:, None])
     mother, pair = source[first], target[np.array([first, later[first, slot]])]
     ways = problem.positions[pair] - problem.positions[mother]
-    three = (problem.spots.take(numbers) for numbers in (mother, *pair))
-    cost = costs.division_cost(*three, ways, problem.margins[pair], problem.habits)
+    spots = problem.spots.take(mother), problem.spots.take(pair[0]), problem.spots.take(pair[1])
+    cost = costs.division_cost(*spots, ways, problem.margins[pair], problem.habits)
     return Events(mother, pair.T, cost, np.zeros(len(cost), bool))
 
 

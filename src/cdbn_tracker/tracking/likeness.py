@@ -9,7 +9,7 @@ from cdbn_tracker.network.cdbn import CONDENSED, NEWBORN
 from cdbn_tracker.tracking.problem import Habits
 
 FAR = 3.0  # diameters
-CALMEST, WILDEST = Habits(0.1, 0.08, 0.12, 0.15), Habits(0.5, 0.08, 0.12, 0.15)
+CALMEST, WILDEST = Habits(0.08, 0.06, 0.1, 0.12), Habits(0.5, 0.3, 0.4, 0.4)
 
 
 def likeliest(
@@ -29,7 +29,7 @@ def likeliest(
 
 def usual_changes(spots: np.ndarray, positions: np.ndarray) -> Habits:
     own, other, steps = likeliest(spots, positions, 1)
-    if not np.any(near := steps < FAR / 2):
+    if not np.any(near := (steps < FAR / 2) & (spots["worth"][own] > 3)):
         return CALMEST
     before, after = spots.take(own[near]), spots.take(other[near])
     ratios = (abs(np.log(after[field] / before[field])) for field in ("signal", "area"))

@@ -18,10 +18,13 @@ AFFECTED_REACH, AFFECTED_FRAMES = 3.0, 4  # around a new spot, in diameters and 
 def link(problem: Problem) -> Solution:
     """Solve for all spots at once, so that neighbours explain each other away."""
     spots, count = problem.spots, len(problem.spots)
-    loose, frame = costs.end_cost(problem.margins), spots["frame"]
+    loose, frame = costs.end_cost(problem.margins, problem.habits), spots["frame"]
     # Near either end of the run, a track may be in a gap that reaches beyond it.
-    start = np.minimum(loose, 4.0 * (frame - problem.frames[0])) * ~problem.has_past
-    stop = np.minimum(loose, 4.0 * (problem.frames[-1] - frame)) * ~problem.has_future
+    first, last = problem.frames[0], problem.frames[-1]
+    early = (costs.ABSENT if first == 0 else costs.UNSEEN) * (frame - first)
+    late = (costs.ABSENT if last == problem.last_frame else costs.UNSEEN) * (last - frame)
+    start = np.minimum(loose, early) * ~problem.has_past
+    stop = np.minimum(loose, late) * ~problem.has_future
     events = plausible_events(problem)
     # Each spot pays for both loose ends, and each event refunds those that it ties up.
     net = events.cost - stop[events.source] - np.append(start, 0)[events.targets].sum(1)

@@ -28,6 +28,7 @@ class Problem(NamedTuple):
     has_future: np.ndarray  # tracked already, with successors that are settled
     clicked: np.ndarray  # the numbers of spots of which one must be chosen, if any
     frames: range
+    last_frame: int  # of the movie
     longest_gap: int
     habits: Habits
 

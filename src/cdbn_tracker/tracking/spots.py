@@ -10,6 +10,7 @@ from cdbn_tracker.network.cdbn import WORKING_DIAMETER
 from cdbn_tracker.tracking.pieces import Pieces
 from cdbn_tracker.tracking.view import TINTS, View
 
+MOST_PIECES = 4
 SPOT = np.dtype(
     [
         ("frame", int),
@@ -19,19 +20,22 @@ SPOT = np.dtype(
         ("stretch", complex),  # 0 is round; the angle is twice that of the long axis
         ("confidence", float),
         ("worth", float),  # the log-odds that it is a nucleus; additive over parts of the image
-        ("doubleness", float),  # for two pieces, how sure the network is of the lesser one
+        ("doubleness", float),  # for several pieces, how sure the network is of the second
         ("pressed", float),  # 0 if it stands free, 1 if a whole side of its outline is a guess
         ("states", float, 3),
         ("tint", float, TINTS),  # its mean in other channels, as a share of their bright level
-        ("pieces", int, 2),  # the one or two pieces of its frame that it consists of; 0 is none
+        ("pieces", np.int32, MOST_PIECES),  # those of its frame that it consists of; 0 is none
         ("half", int),  # 0 for all of those pieces, or -1 or 1 for one side of the line `cut`
         ("cut", float, 3),  # that line's normal, and its distance from the view's corner
     ]
 )
 TYPICAL_AREA = np.pi * WORKING_DIAMETER**2 / 4
 SMALLEST_AREA = 0.06
-PRIOR_WORTH = 1.5
+PRIOR_WORTH = 2.0
 SURE_WORTH = 2.5  # a peak stays below 1 for doubt about its place, not about the nucleus
+FAINT = (6, 12)  # noise levels, over which the doubt about a faint spot fades
+RARE_CLUTTER = 0.01  # faint and doubtful spots in a square diameter
+F0, F1, FJ, MANY, NW = 0.3, 1.0, 0.5, 1.0, 4
 # One frame says little on whether a shape is one lobed nucleus or two that touch, and says the
 # same again in every frame. So it gets a small weight, and the nuclei's history decides.
 SHAPE_WEIGHT = 0.8
@@ -75,16 +79,33 @@ def single_spots(view: View, pieces: Pieces, sums: np.ndarray, numbers: np.ndarr
     return spots
 
 
-def weigh_pairs(
-    spots: np.ndarray, pieces: Pieces, sums: np.ndarray, contact: np.ndarray, as_one: np.ndarray
+def clutter_cost(view: View, singles: np.ndarray) -> float:
+    """What a faint spot forfeits. Uneven background fools the network in every frame alike, so
+    the more faint and doubtful spots a view has, the surer a faint one must be.
+    """
+    junk = faintness(singles) @ (singles["confidence"] < 0.4)
+    return F0 + F1 * np.log1p(junk * WORKING_DIAMETER**2 / view.signal.size / RARE_CLUTTER)
+
+
+def faintness(spots: np.ndarray) -> np.ndarray:
+    return np.interp(spots["signal"] / spots["area"] / TYPICAL_AREA, FAINT, (1, 0))
+
+
+def weigh_groups(
+    spots: np.ndarray, singles: np.ndarray, unlikeness: np.ndarray, as_one: np.ndarray
 ) -> None:
-    """Fill in how believable spots of two pieces are. `as_one` is the confidence at the centre."""
-    pairs = spots["pieces"]
-    heights = pieces.height[pairs]
-    spots["doubleness"] = as_two = heights.min(1)
+    """Fill in how believable spots of several pieces are.
+
+    `singles` has a spot for each piece number, and `as_one` is the confidence at the centre.
+    """
+    parts = spots["pieces"]
+    spots["doubleness"] = as_two = np.sort(singles["confidence"][parts])[:, -2]
     spots["confidence"] = np.maximum(as_one, 1 - as_two)
-    spots["worth"] = _worth(heights).clip(0).sum(1) + SHAPE_WEIGHT * (as_one - as_two)
-    spots["worth"] -= _unlike_lobes(sums[pairs], np.bincount(pieces.number)[pairs], contact)
+    worths = singles["worth"][parts]
+    spots["worth"] = (
+        np.sort(worths.clip(0))[:, -NW:].sum(1) + SHAPE_WEIGHT * (as_one - as_two) - unlikeness
+    )
+    spots["worth"] -= FJ * 3 * faintness(spots) + MANY * (parts[:, 2:] > 0).sum(1)
 
 
 def _worth(height: np.ndarray) -> np.ndarray:
@@ -92,7 +113,7 @@ def _worth(height: np.ndarray) -> np.ndarray:
     return PRIOR_WORTH + np.log(chance / (1 - chance)) + SURE_WORTH * (2 * height - 1).clip(0)
 
 
-def _unlike_lobes(sums: np.ndarray, pixel_counts: np.ndarray, contact: np.ndarray) -> np.ndarray:
+def unlike_lobes(sums: np.ndarray, pixel_counts: np.ndarray, contact: np.ndarray) -> np.ndarray:
     """The cost of taking a pair as one nucleus, if they barely touch, or one is hazy or dim."""
     neck = contact / np.sqrt(pixel_counts.min(1))
     haze = (0.6 - (sums[..., 0] / pixel_counts).min(1)).clip(0)

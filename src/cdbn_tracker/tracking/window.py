@@ -91,6 +91,7 @@ class Window:
             has_future=anchor >= len(forward_from),
             clicked=np.array(clicked, int),
             frames=self.frames,
+            last_frame=self.footage.movie.frames - 1,
             longest_gap=longest_gap,
             habits=usual_changes(spots, positions),
         )
@@ -99,8 +100,13 @@ class Window:
         if may_halve and (halves := overlapping_halves(self._halve, problem, self.solution)):
             spots, more = join([spots, *halves]), (0, 2 * len(halves))
             positions, margins = self._lay_out(spots)
-            flags = np.pad(problem.has_past, more), np.pad(problem.has_future, more)
-            problem = Problem(spots, positions, margins, *flags, *problem[5:])
+            problem = problem._replace(
+                spots=spots,
+                positions=positions,
+                margins=margins,
+                has_past=np.pad(problem.has_past, more),
+                has_future=np.pad(problem.has_future, more),
+            )
             self.solution = relink(problem, self.solution)
         return self.solution
 
