@@ -25,7 +25,7 @@ from cdbn_tracker.simulation.filming import simulate
 from cdbn_tracker.simulation.stains import Stain
 
 field = partial(Scenario, shape=(480, 480), frames=50, cells=35, seed=21)
-STRANGE = {"speckles": field(stain=Stain.SPECKLES), "envelope": field(stain=Stain.ENVELOPE)}
+STRANGE = {stain.value: field(stain=stain) for stain in Stain if stain is not Stain.HISTONE}
 HARD = {
     "crowded, dim and dying": field(cells=55, spacing=0.8, dim_share=0.3, death_share=0.15),
     "10 px nuclei": field(shape=(200, 200), diameter=10),

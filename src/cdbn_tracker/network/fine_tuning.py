@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from cdbn_tracker.network.cdbn import CDBN, CENTRE, MASK, OFFSET
-from cdbn_tracker.network.device import repeatable
+from cdbn_tracker.network.device import quick_precision, repeatable
 from cdbn_tracker.network.lessons import beliefs, lesson_loss, wanted_maps
 
 PATCH = 32  # working pixels
@@ -55,18 +55,22 @@ class FineTuner:
         twin.ground_truth, twin.long_term = self.ground_truth.copy(), self.long_term.copy()
         return twin
 
-    def learn(self, frames: list[list[Sample]], *, force: bool = False) -> None:
-        """Take in the accepted nuclei of some frames, the current one last, and update if due."""
+    def remember(self, frames: list[list[Sample]]) -> None:
+        """Take in the accepted nuclei of some frames, the current one last."""
         self.long_term.extend(frames)
-        self._frames_since_update += len(frames)
-        confidences = [sample.confidence for frame in frames for sample in frame]
         if frames:
             self.short_term = sorted(frames[-1], key=lambda s: -s.confidence)[:SHORT_TERM_BEST]
+
+    def learn(self, frames: list[list[Sample]], *, force: bool = False) -> None:
+        """Remember these frames, and update if that is due."""
+        self.remember(frames)
+        self._frames_since_update += len(frames)
+        confidences = [sample.confidence for frame in frames for sample in frame]
         doubtful = bool(confidences) and np.quantile(confidences, 0.25) < LOW_CONFIDENCE
         if force or doubtful or self._frames_since_update >= STALE_FRAMES:
             self.update()
 
-    def update(self) -> None:
+    def update(self, steps: int = STEPS) -> None:
         """A few steps of gradient descent with momentum."""
         sets = (self.ground_truth, [s for frame in self.long_term for s in frame], self.short_term)
         if not any(sets):
@@ -74,7 +78,7 @@ class FineTuner:
         self.network = copy.deepcopy(self.network)  # others may still be reading the old one
         weights = list(self.network.parameters())
         velocities = [torch.zeros_like(weight) for weight in weights]
-        for _ in range(STEPS):
+        for _ in range(steps):
             batch = [
                 samples[pick]
                 for samples, draws in zip(sets, DRAWS, strict=True)
@@ -107,10 +111,12 @@ class FineTuner:
         device = self.network.device
         images = torch.from_numpy(np.stack(views)[:, :1].astype(np.float32)).to(device)
         lesson = torch.from_numpy(np.stack(lessons)).to(device)
-        with torch.no_grad():
-            wanted = beliefs(self.start(images))
+        with torch.no_grad(), quick_precision(device):
+            wanted = beliefs(self.start(images).float())
             own = lesson[:, MASK] > 0
             wanted[:, CENTRE] = lesson[:, CENTRE].where(own, wanted[:, CENTRE])
             wanted[:, OFFSET] = lesson[:, OFFSET].where(own[:, None], wanted[:, OFFSET])
             wanted[:, MASK] = wanted[:, MASK].maximum((lesson[:, CENTRE] > 0.3).float())
-        return lesson_loss(self.network(images), wanted)
+        with quick_precision(device):
+            output = self.network(images)
+        return lesson_loss(output.float(), wanted)

@@ -1,4 +1,4 @@
-"""How likely it is that a nucleus is real, and that its links are right."""
+"""How sure the linker is that a nucleus is real, and the one that it takes it for."""
 
 from __future__ import annotations
 
@@ -8,8 +8,15 @@ from cdbn_tracker.tracking.events import Events, least
 from cdbn_tracker.tracking.problem import NONE, Problem
 
 # The log-odds of an error, for a nucleus without any sign of one and for each sign.
-CLEAN = -8.0
-WEIGHTS = {"odd": 2.0, "rival": 2.0, "loose": 2.0, "division": 0.5, "unsure": 3.0, "pressed": 1.0}
+CLEAN = -7.5
+WEIGHTS = {
+    "odd": 1.5,  # the link that leads to it is costly
+    "rival": 1.5,  # another link came close
+    "loose": 1.5,  # its track starts or stops here, for no clear reason
+    "born": 1.5,
+    "unsure": 1.5,  # the network doubts it
+    "pressed": 0.75,
+}
 
 
 def confidence(
@@ -32,17 +39,16 @@ def _signs(
     rival = chosen[source] & chosen[target] & ~np.isin(pairs, pairs[made])
     lead = np.minimum(*(least(end[rival], cost[rival], count)[end] for end in (source, target)))
 
-    def worst(values: np.ndarray) -> np.ndarray:
-        """For each spot, the largest value among its links."""
-        ends = np.append(source[made], target[made])
-        return (-least(ends, -np.tile(values[made], 2), count)).clip(0)
+    def arriving(values: np.ndarray) -> np.ndarray:
+        """For each spot, the value of the link that leads to it."""
+        return np.bincount(target[made], values[made], count)
 
     linked = [np.bincount(end[made], minlength=count) > 0 for end in (target, source)]
     return {
-        "odd": worst(np.log1p(cost.clip(0))),
-        "rival": worst(1 / (1 + np.exp((lead - cost) / 3))),
+        "odd": arriving(np.log1p(cost.clip(0))),
+        "rival": arriving(1 / (1 + np.exp((lead - cost) / 3))),
         "loose": (loose * ~np.array(linked)).max(0).clip(0, 8) ** 0.5,
-        "division": worst(divides[event] * 1.0),
+        "born": arriving(divides[event] * 1.0),
         "unsure": 1 - problem.spots["confidence"],
         "pressed": problem.spots["pressed"],
     }

@@ -20,8 +20,6 @@ DIVISION = 1.0
 MOST_TINT_COST = 8.0
 PRESSED = 0.4  # how much a shared outline blurs size and shape, next to being cut by the edge
 PRESSED_COST = 0.4
-EK, KM, KD, OFF, APART, AW, SIS, MF = 2.5, 2, 1.5, 0.3, 1.7, 0.4, 0.15, 2
-CUTD, HD, LOBES, COND, NEWB = 0.4, 1, 3, 1.0, 0.8
 
 
 def surprise(value: np.ndarray, scale: np.ndarray | float, tail: float = 2) -> np.ndarray:
@@ -35,7 +33,7 @@ def spot_cost(spots: np.ndarray) -> np.ndarray:
 
 def end_cost(margin: np.ndarray, usual: Habits) -> np.ndarray:
     """For starting or ending a track `margin` away from the edge, which takes a step to cross."""
-    crossing = CROSSING + surprise(EK * (margin - 0.15).clip(0), np.hypot(usual.step, 0.1), 2.5)
+    crossing = CROSSING + surprise(2.5 * (margin - 0.15).clip(0), np.hypot(usual.step, 0.1), 2.5)
     return np.maximum(crossing, np.interp(margin, (0.45, 1.2), (0, LOOSE_END))).clip(0, LOOSE_END)
 
 
@@ -78,7 +76,7 @@ def division_cost(
     """For a mother and two daughters. `ways` (2, N, 2) leads from her to each of them.
 
     She has condensed, they are new and alike and lie on both sides of her, and they share her
-    signal.
+    signal. Her plate and theirs lie across the spindle.
     """
     apart = np.hypot(*(ways[0] - ways[1]).T)
     off_centre = np.hypot(*ways.mean(0).T)
@@ -90,25 +88,25 @@ def division_cost(
     lobes = np.interp(space, (0.15, 0.4), (1, 0)) + 2 * mother["doubleness"]
     spindle = (ways[0] - ways[1]) @ (1j, 1) / (apart + 1e-9)
     along = [(spot["stretch"] * spindle.conj() ** 2).real for spot in (mother, one, other)]
-    cut = CUTD * _cut(margins.min(0))
+    cut = 0.4 * _cut(margins.min(0))
     return (
         DIVISION
-        + LOBES * lobes * (1 - 2 * condensed).clip(0)  # at rest, and merely coming to look like two
+        + 3 * lobes * (1 - 2 * condensed).clip(0)  # at rest, and merely coming to look like two
         + 3 * mother["states"][:, NEWBORN]
-        - COND * np.log(0.02 + condensed)
-        - NEWB * np.log(0.05 + newborn)
-        + KM * condensed * along[0]
-        + KD * newborn * (along[1] + along[2])
+        - np.log(0.02 + condensed)
+        - 0.8 * np.log(0.05 + newborn)
+        + 2 * condensed * along[0]
+        + 1.5 * newborn * (along[1] + along[2])
         + 6 * (dead - 0.25).clip(0)
-        + surprise(off_centre, np.hypot(OFF, usual.step), 2.5)
-        + surprise((apart - APART).clip(0), AW, 2.5)
-        + surprise(_log_ratio(one, other, "signal"), np.hypot(SIS, HD * usual.signal) + cut)
+        + surprise(off_centre, np.hypot(0.3, usual.step), 2.5)
+        + surprise((apart - 1.7).clip(0), 0.4, 2.5)
+        + surprise(_log_ratio(one, other, "signal"), np.hypot(0.15, usual.signal) + cut)
         + surprise(_log_ratio(one, other, "area"), 0.25 + cut, 1)
         + surprise(
             np.log((one["signal"] + other["signal"]) / mother["signal"]),
-            np.hypot(0.2, HD * usual.signal) + cut / 2,
+            np.hypot(0.2, usual.signal) + cut / 2,
         )
-        + MF * missed
+        + 2 * missed
     )
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from itertools import permutations
 from collections.abc import Mapping
 from functools import cached_property
 
@@ -12,29 +10,25 @@ import numpy as np
 from cdbn_tracker.analysis.background import Clear
 from cdbn_tracker.network.cdbn import CDBN, CENTRE
 from cdbn_tracker.tracking.enlarge import enlarge
+from cdbn_tracker.tracking.groups import grow_groups, seam_costs, weigh_groups
 from cdbn_tracker.tracking.pieces import Canvas, Pieces, cut_into_pieces, touching
 from cdbn_tracker.tracking.prepare import widest
 from cdbn_tracker.tracking.spots import (
     SHAPE_WEIGHT,
     SMALLEST_AREA,
+    SPOT,
     TYPICAL_AREA,
+    clutter_cost,
     describe,
+    faintness,
     join,
     piece_sums,
     single_spots,
-    weigh_groups,
-    clutter_cost,
-    faintness,
-    unlike_lobes,
-    SPOT,
-    MOST_PIECES,
 )
 from cdbn_tracker.tracking.view import View
 
 CLEAR_BRIGHTNESS = 7  # noise levels
 HALF_CONFIDENCE = 0.4
-LARGEST_GROUP = 1.3  # typical nuclei
-MOST = 4
 CLEARANCE = 3  # working pixels between any nucleus and the background that is measured
 
 Taken = Mapping[int, np.ndarray]  # by frame index, the raw pixels of nuclei that have a track
@@ -127,7 +121,7 @@ class Detection:
 
 
 def detect(view: View, network: CDBN, taken: Taken) -> Detection:
-    """Each piece of a view is a spot, and so is each touching pair, which may be one nucleus."""
+    """Each piece of a view is a spot, and so is each group of them that may be one nucleus."""
     maps = view.read(network)
     canvas = Canvas(view.signal.shape, maps.pixels)
     heat = canvas.filled(maps.values[:, CENTRE])
@@ -153,34 +147,11 @@ def _spots(view: View, pieces: Pieces, canvas: Canvas, heat: np.ndarray) -> np.n
     singles["worth"] -= clutter_cost(view, singles) * faintness(singles)
     by_piece = np.zeros(len(sums), SPOT)
     by_piece[large] = singles
-    seams = unlike_lobes(sums[pairs], np.bincount(pieces.number)[pairs], contact)
-    groups, unlikeness = _groups(pairs, seams, by_piece["area"])
+    seams = seam_costs(sums[pairs], np.bincount(pieces.number)[pairs], contact)
+    groups, seams = grow_groups(pairs, seams, by_piece["area"])
     index = pieces.frame_index[groups[:, 0]]
     joined = describe(view, index, sums[groups].sum(1))
     joined["pieces"] = groups
     as_one = heat[canvas.locate(index, view.to_working(index, joined["position"]).T)]
-    weigh_groups(joined, by_piece, unlikeness, as_one)
+    weigh_groups(joined, by_piece, seams, as_one)
     return join([singles, joined])
-
-
-def _groups(
-    pairs: np.ndarray, seams: np.ndarray, area: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each touching pair, and each larger group that is no larger than a nucleus may be.
-
-    A group costs the least sum of seams that holds it together.
-    """
-    found = dict(zip(map(frozenset, pairs.tolist()), seams.tolist(), strict=True))
-    areas, beside = area.tolist(), defaultdict(list)
-    for pair, seam in found.items():
-        for piece, other in permutations(pair):
-            beside[piece].append((other, seam))
-    for size in range(2, MOST):
-        for group, cost in [item for item in found.items() if len(item[0]) == size]:
-            room = LARGEST_GROUP - sum(areas[piece] for piece in group)
-            for other, seam in (edge for piece in group for edge in beside[piece]):
-                if other not in group and areas[other] < room:
-                    larger = group | {other}
-                    found[larger] = min(found.get(larger, np.inf), cost + seam)
-    rows = [sorted(group) + [0] * (MOST_PIECES - len(group)) for group in found]
-    return np.array(rows, int).reshape(-1, MOST_PIECES), np.array(list(found.values()))

@@ -12,8 +12,9 @@ from cdbn_tracker.tracking.problem import NONE, Problem
 
 REACH = 2.6  # diameters that a nucleus may move from one sighting to the next
 NEIGHBOURS = 12
-DSPAN = 4
-CHOICES = 5  # events of each kind that a spot keeps
+BIRTH_SPANS = range(1, 4)  # frames from a mother to a daughter
+DAUGHTERS = 7  # candidates for each mother
+CHOICES = 4  # events of each kind that a spot keeps
 DAUGHTER_SHARE = (0.15, 1.0)  # of the mother's signal
 OBVIOUS_COST, OBVIOUS_LEAD, NEEDY_COST = 3.5, 3.0, 5.0
 
@@ -70,12 +71,15 @@ def _moves(problem: Problem, sources: np.ndarray, targets: np.ndarray, spans: ra
 
 
 def _divisions(problem: Problem, mothers: np.ndarray, daughters: np.ndarray) -> Events:
-    source, target, _ = _neighbours(problem, mothers, daughters, range(1, DSPAN))
-    share = problem.spots["signal"][target] / problem.spots["signal"][source]
-    fits = (share > DAUGHTER_SHARE[0]) & (share < DAUGHTER_SHARE[1])
+    source, target, distance = _neighbours(problem, mothers, daughters, BIRTH_SPANS)
+    signal, frame = problem.spots["signal"], problem.spots["frame"]
+    share = signal[target] / signal[source]
+    oddness = 2 * abs(np.log(2 * share)) + distance + 0.7 * (frame[target] - frame[source])
+    oddness[(share < DAUGHTER_SHARE[0]) | (share > DAUGHTER_SHARE[1])] = np.inf
+    fits = (_ranks(source, oddness) < DAUGHTERS) & np.isfinite(oddness)
     source, target = source[fits], target[fits]
     # Pair each candidate with every later one of the same mother.
-    later = np.arange(len(source))[:, None] + np.arange(1, (DSPAN - 1) * NEIGHBOURS)
+    later = np.arange(len(source))[:, None] + np.arange(1, DAUGHTERS)
     first, slot = np.nonzero(later < source.searchsorted(source, "right")[:, None])
     mother, pair = source[first], target[np.array([first, later[first, slot]])]
     ways = problem.positions[pair] - problem.positions[mother]
@@ -89,10 +93,15 @@ def _best(events: Events) -> Events:
     events = events.where(events.cost < costs.UNBELIEVABLE)
     kept = np.zeros(len(events.cost), bool)
     for spot in (events.source, *events.targets.T):
-        order = (spot + events.cost / 1000).argsort(kind="stable")
-        rank = np.arange(len(order)) - spot[order].searchsorted(spot[order])
-        kept[order[(rank < CHOICES) & (spot[order] != NONE)]] = True
+        kept |= (_ranks(spot, events.cost) < CHOICES) & (spot != NONE)
     return events.where(kept)
+
+
+def _ranks(group: np.ndarray, cost: np.ndarray) -> np.ndarray:
+    """For each cost, how many of its group are lower."""
+    order, ranks = (1000 * group + cost.clip(-400, 400)).argsort(), np.empty(len(group), int)
+    ranks[order] = np.arange(len(order)) - group[order].searchsorted(group[order])
+    return ranks
 
 
 def _neighbours(

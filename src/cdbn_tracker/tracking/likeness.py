@@ -28,6 +28,7 @@ def likeliest(
 
 
 def usual_changes(spots: np.ndarray, positions: np.ndarray) -> Habits:
+    """Judged by the clear nuclei, so that clutter does not loosen the costs."""
     own, other, steps = likeliest(spots, positions, 1)
     if not np.any(near := (steps < FAR / 2) & (spots["worth"][own] > 3)):
         return CALMEST
@@ -35,7 +36,6 @@ def usual_changes(spots: np.ndarray, positions: np.ndarray) -> Habits:
     ratios = (abs(np.log(after[field] / before[field])) for field in ("signal", "area"))
     changes = [steps[near], *ratios, abs(after["stretch"] - before["stretch"])]
     scales = np.quantile(changes, 0.75, 1) * (0.7, 1, 1, 1)
-    usual_changes.last = scales
     return Habits(*scales.clip(CALMEST, WILDEST).tolist())
 
 

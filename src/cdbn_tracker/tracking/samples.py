@@ -10,6 +10,7 @@ import torch
 from cdbn_tracker.network.fine_tuning import PATCH, Sample
 from cdbn_tracker.tracking.prepare import compress
 from cdbn_tracker.tracking.problem import NONE
+from cdbn_tracker.tracking.spots import faintness
 from cdbn_tracker.tracking.window import Window
 
 CLEAR_OF_BORDER = 0.8  # diameters
@@ -44,7 +45,10 @@ def by_frame(window: Window, spots: np.ndarray) -> list[list[Sample]]:
 def holding(window: Window) -> np.ndarray:
     """The new spots that hold over time: in the middle of an unbroken stretch of one track."""
     solution, frame = window.solution, window.spots["frame"]
-    holds = solution.chosen & (window.spots["pieces"][:, 0] > 0)
+    spots = window.spots
+    holds = solution.chosen & (spots["pieces"][:, 0] > 0) & (faintness(spots) < 0.5)
+    # Where nuclei may overlap, the linker's choice is too often wrong to be taught.
+    holds &= (spots["pressed"] < 0.3) & (spots["doubleness"] < 0.85)
     for step, links in ((-1, solution.before), (1, solution.after[:, 0])):
         at = np.arange(len(frame))
         for _ in range(HOLDING_LINKS):

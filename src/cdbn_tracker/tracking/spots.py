@@ -35,7 +35,6 @@ PRIOR_WORTH = 2.0
 SURE_WORTH = 2.5  # a peak stays below 1 for doubt about its place, not about the nucleus
 FAINT = (6, 12)  # noise levels, over which the doubt about a faint spot fades
 RARE_CLUTTER = 0.01  # faint and doubtful spots in a square diameter
-F0, F1, FJ, MANY, NW = 0.3, 1.0, 0.5, 1.0, 4
 # One frame says little on whether a shape is one lobed nucleus or two that touch, and says the
 # same again in every frame. So it gets a small weight, and the nuclei's history decides.
 SHAPE_WEIGHT = 0.8
@@ -84,38 +83,14 @@ def clutter_cost(view: View, singles: np.ndarray) -> float:
     the more faint and doubtful spots a view has, the surer a faint one must be.
     """
     junk = faintness(singles) @ (singles["confidence"] < 0.4)
-    return F0 + F1 * np.log1p(junk * WORKING_DIAMETER**2 / view.signal.size / RARE_CLUTTER)
+    return 0.3 + np.log1p(junk * WORKING_DIAMETER**2 / view.signal.size / RARE_CLUTTER)
 
 
 def faintness(spots: np.ndarray) -> np.ndarray:
+    """From 0 for a spot that is well above the noise, to 1."""
     return np.interp(spots["signal"] / spots["area"] / TYPICAL_AREA, FAINT, (1, 0))
-
-
-def weigh_groups(
-    spots: np.ndarray, singles: np.ndarray, unlikeness: np.ndarray, as_one: np.ndarray
-) -> None:
-    """Fill in how believable spots of several pieces are.
-
-    `singles` has a spot for each piece number, and `as_one` is the confidence at the centre.
-    """
-    parts = spots["pieces"]
-    spots["doubleness"] = as_two = np.sort(singles["confidence"][parts])[:, -2]
-    spots["confidence"] = np.maximum(as_one, 1 - as_two)
-    worths = singles["worth"][parts]
-    spots["worth"] = (
-        np.sort(worths.clip(0))[:, -NW:].sum(1) + SHAPE_WEIGHT * (as_one - as_two) - unlikeness
-    )
-    spots["worth"] -= FJ * 3 * faintness(spots) + MANY * (parts[:, 2:] > 0).sum(1)
 
 
 def _worth(height: np.ndarray) -> np.ndarray:
     chance = height.clip(0.02, 0.92)
     return PRIOR_WORTH + np.log(chance / (1 - chance)) + SURE_WORTH * (2 * height - 1).clip(0)
-
-
-def unlike_lobes(sums: np.ndarray, pixel_counts: np.ndarray, contact: np.ndarray) -> np.ndarray:
-    """The cost of taking a pair as one nucleus, if they barely touch, or one is hazy or dim."""
-    neck = contact / np.sqrt(pixel_counts.min(1))
-    haze = (0.6 - (sums[..., 0] / pixel_counts).min(1)).clip(0)
-    brightness = np.log((sums[..., 6] / sums[..., 0]).clip(0.3))
-    return 4 * (0.9 - neck).clip(0) + 6 * haze + 2 * (np.ptp(brightness, axis=1) - 0.7).clip(0)

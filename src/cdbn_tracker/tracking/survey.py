@@ -9,16 +9,18 @@ from scipy import ndimage
 from torch import Tensor
 
 from cdbn_tracker.movie import Movie
-from cdbn_tracker.network.cdbn import CDBN
+from cdbn_tracker.network.cdbn import CDBN, WORKING_DIAMETER
 from cdbn_tracker.settings import DIAMETER_RANGE
 from cdbn_tracker.tracking.detect import Detection, detect
+from cdbn_tracker.tracking.likeness import likeliest
 from cdbn_tracker.tracking.prepare import noise_level
 from cdbn_tracker.tracking.region import Region
 from cdbn_tracker.tracking.spots import TYPICAL_AREA
 from cdbn_tracker.tracking.view import TINTS, View
 
 TRIAL_DIAMETERS = (26, 17, 40, 11, 60, 90)  # the first stands if no nucleus is found
-TRIAL_SPAN, SURVEY_SPAN = 7, 16  # the sides of the boxes that are looked at, in diameters
+LEEWAY = 1.3  # the factor by which the size may differ from the trial that fits best
+TRIAL_SPAN, SURVEY_SPAN = 7, 14  # the sides of the boxes that are looked at, in diameters
 NOISE_BAND = 3  # noise levels, below which a pixel outside the spots is not light to be explained
 
 
@@ -26,14 +28,18 @@ class Survey(NamedTuple):
     diameter: float  # raw pixels
     noise: float  # counts, at working resolution
     tints: dict[int, float]  # other channels, and the level of their bright parts
+    busy: list[tuple[int, np.ndarray]]  # frames, the busiest first, and a point among their nuclei
 
 
 def survey(movie: Movie, channel: int, network: CDBN, diameter: float | None = None) -> Survey:
     """Try the network at several scales, then settle on the size of the nuclei that it finds."""
-    frames, centres = _busiest_places(movie, channel)
+    busy = _busiest_places(movie, channel)
 
     def signal(guess: float, span: float, count: int) -> tuple[Region, Tensor, float]:
-        region = Region.around(frames[:count], centres[:count], span * guess, movie)
+        """Each place comes with its next frame, to show which spots last."""
+        frames = [min(frame, movie.frames - 2) + n for frame, _ in busy[:count] for n in (0, 1)]
+        centres = np.repeat([centre for _, centre in busy[:count]], 2, 0)
+        region = Region.around(frames, centres, span * guess, movie)
         light = region.signal(movie, channel, guess)
         return region, light, float(np.median([noise_level(frame) for frame in light.split(1)]))
 
@@ -42,21 +48,23 @@ def survey(movie: Movie, channel: int, network: CDBN, diameter: float | None = N
         return detect(View(region, light / noise), network, {})
 
     if diameter is None:
-        diameter = max(TRIAL_DIAMETERS, key=lambda guess: _fit(look(guess, TRIAL_SPAN, 1)))
+        diameter = best = max(TRIAL_DIAMETERS, key=lambda guess: _fit(look(guess, TRIAL_SPAN, 1)))
+        low = best / LEEWAY if best > min(TRIAL_DIAMETERS) else DIAMETER_RANGE[0]
+        high = best * LEEWAY if best < max(TRIAL_DIAMETERS) else DIAMETER_RANGE[1]
         for span in (TRIAL_SPAN, SURVEY_SPAN):
-            diameter *= _relative_size(look(diameter, span, len(frames)).spots)
-            diameter = round(float(np.clip(diameter, *DIAMETER_RANGE)), 1)
-    region, _, noise = signal(diameter, SURVEY_SPAN, len(frames))
+            diameter *= _relative_size(look(diameter, span, len(busy)))
+            diameter = round(float(np.clip(diameter, low, high)), 1)
+    region, _, noise = signal(diameter, SURVEY_SPAN, len(busy))
     others = [other for other in range(movie.channels) if other != channel][:TINTS]
     tints = {other: _bright_level(region.signal(movie, other, diameter)) for other in others}
-    return Survey(diameter, noise, tints)
+    return Survey(diameter, noise, tints, busy)
 
 
 def _bright_level(light: Tensor) -> float:
     return max(float(np.percentile(light, 99.7)), 20 * noise_level(light))
 
 
-def _busiest_places(movie: Movie, channel: int) -> tuple[list[int], np.ndarray]:
+def _busiest_places(movie: Movie, channel: int) -> list[tuple[int, np.ndarray]]:
     """Sample frames that are not blank, the busiest first, and a point among each one's nuclei."""
     stride = max(movie.shape) // 200 + 1
     places = []
@@ -69,22 +77,35 @@ def _busiest_places(movie: Movie, channel: int) -> tuple[list[int], np.ndarray]:
             busy = ndimage.gaussian_filter(np.sqrt(abs(detail)), 5, mode="constant")
             place = stride * np.array(np.unravel_index(busy.argmax(), busy.shape))
             places.append((busy.max(), frame, place))
-    _, frames, centres = zip(*sorted(places, reverse=True) or [(0, 0, np.zeros(2))], strict=True)
-    return list(frames), np.array(centres)
+    return [place[1:] for place in sorted(places, reverse=True)] or [(0, np.zeros(2))]
+
+
+def _lasting(detection: Detection) -> tuple[np.ndarray, np.ndarray]:
+    """The spots of one piece, and how well each keeps its signal, as parts of nuclei do not."""
+    spots = detection.spots[detection.spots["pieces"][:, 1] == 0]
+    positions = spots["position"] / detection.view.scale / WORKING_DIAMETER
+    lasting = np.full(len(spots), 0.1)
+    for later in (-1, 1):
+        own, other, step = likeliest(spots, positions, later)
+        change = np.log(spots["signal"][own] / spots["signal"][other])
+        lasting[own] = np.maximum(lasting[own], np.exp(-((change / 0.3) ** 2)) * (step < 1.5))
+    return spots, lasting
 
 
 def _fit(detection: Detection) -> float:
-    """The share of the light that confident spots of about the expected size explain."""
-    spots = detection.spots[detection.spots["pieces"][:, 1] == 0]
-    worth = spots["confidence"] ** 2 * np.exp(-(np.log(spots["area"]) ** 2))
+    """The share of the light that whole, confident spots of about the expected size explain."""
+    spots, weight = _lasting(detection)
+    weight *= spots["confidence"] ** 2 * np.exp(-(np.log(spots["area"]) ** 2))
+    weight *= 1 - 0.7 * spots["pressed"]
     light = (detection.view.signal - NOISE_BAND).clip(0).sum()
     light += NOISE_BAND * TYPICAL_AREA * spots["area"].sum()
-    return float(worth @ spots["signal"] / (light + 1))
+    return float(weight @ spots["signal"] / (light + 1))
 
 
-def _relative_size(spots: np.ndarray) -> float:
+def _relative_size(detection: Detection) -> float:
     """The diameter of the nucleus that a typical foreground pixel belongs to, over the expected."""
-    areas = spots["area"][spots["confidence"] > 0.6]
-    if not len(areas):
+    spots, weight = _lasting(detection)
+    weight *= spots["area"] * (spots["confidence"] > 0.6)
+    if not weight.any():
         return 1
-    return float(np.sqrt(np.quantile(areas, 0.4, weights=areas, method="inverted_cdf")))
+    return float(np.sqrt(np.quantile(spots["area"], 0.4, weights=weight, method="inverted_cdf")))

@@ -17,6 +17,7 @@ from cdbn_tracker.tracking.family import Family, Node
 from cdbn_tracker.tracking.footage import Footage
 from cdbn_tracker.tracking.problem import NONE
 from cdbn_tracker.tracking.region import Region
+from cdbn_tracker.tracking.rehearse import rehearse
 from cdbn_tracker.tracking.spots import join
 from cdbn_tracker.tracking.window import Clip, Window
 from cdbn_tracker.tracking.workers import workers
@@ -51,6 +52,8 @@ class Sweep:
 
     def run(self) -> Iterator[float]:
         """Yield the share of the work that is done."""
+        if self.tuner.learns:
+            yield from (0.0 for _ in rehearse(self.footage, self.tuner))
         with workers() as pool:
             start = 0
             while start < self._frames:

@@ -1,0 +1,96 @@
+"""The integer programme that picks spots and events. Only what is contested goes into it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import Bounds, LinearConstraint, milp
+
+from cdbn_tracker.tracking.events import Events
+from cdbn_tracker.tracking.problem import NONE, Problem, piece_keys
+
+
+class Rules(NamedTuple):
+    """The entries of a sparse matrix, none of whose rows may sum to more than `limit`."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+    limit: int
+
+
+def choose(
+    problem: Problem, events: Events, spot_cost: np.ndarray, event_cost: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which spots and which events to pick."""
+    owner, claim = _shared_claims(problem.spots)
+    rivalled = np.bincount(owner, minlength=len(spot_cost)) > 0
+    # Spots without a rival, tied by obvious moves, stand or fall as one chain.
+    tied = events.obvious & ~rivalled[events.source] & ~rivalled[events.targets[:, 0]]
+    chain = _chains(events.where(tied), len(spot_cost))
+    members = np.append(chain, chain[events.source[tied]])
+    chain_cost = np.bincount(members, np.append(spot_cost, event_cost[tied]))
+    contested, chains = events.where(~tied), len(chain_cost)
+    column = chains + np.arange(len(contested.source))
+    arriving, slot = np.nonzero(contested.targets != NONE)
+    ones = np.ones(len(problem.clicked), int)
+    rules = [
+        _one_event_each(contested.source, column, chain),
+        _one_event_each(contested.targets[arriving, slot], column[arriving], chain),
+        Rules(claim, chain[owner], np.ones(len(owner)), 1),  # no piece is in two nuclei
+        Rules(0 * ones, chain[problem.clicked], -ones, -1),  # one of the clicked spots is chosen
+    ]
+    needed = np.bincount(chain, problem.has_past | problem.has_future, chains) > 0
+    picked = _solve(np.append(chain_cost, event_cost[~tied]), rules, needed)
+    happened = tied & picked[chain[events.source]]
+    happened[~tied] = picked[chains:]
+    return picked[chain], happened
+
+
+def _one_event_each(spots: np.ndarray, columns: np.ndarray, chain: np.ndarray) -> Rules:
+    """At most one of these events happens at each spot, and only if the spot is chosen."""
+    ends, rows = np.unique(spots, return_inverse=True)
+    values = np.repeat([1, -1], [len(rows), len(ends)])
+    return Rules(np.append(rows, np.arange(len(ends))), np.append(columns, chain[ends]), values, 0)
+
+
+def _chains(moves: Events, count: int) -> np.ndarray:
+    """A number for each spot, which it shares with those that these moves tie it to."""
+    first = np.arange(count)
+    first[moves.targets[:, 0]] = moves.source
+    while np.any(first[first] != first):
+        first = first[first]
+    return np.unique(first, return_inverse=True)[1]
+
+
+def _shared_claims(spots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of a spot and a side of a piece that another wants too. A whole takes both sides."""
+    owner, slot = np.nonzero(spots["pieces"])
+    piece, half = piece_keys(spots)[owner, slot], spots["half"][owner]
+    first, second = half <= 0, (half >= 0) & np.isin(piece, piece[half != 0])
+    sides = np.append(2 * piece[first], 2 * piece[second] + 1)
+    _, side, counts = np.unique(sides, return_inverse=True, return_counts=True)
+    shared = counts[side] > 1
+    return np.append(owner[first], owner[second])[shared], ((counts > 1).cumsum() - 1)[side[shared]]
+
+
+def _solve(cost: np.ndarray, rules: list[Rules], needed: np.ndarray) -> np.ndarray:
+    """`cost` has the chains first, and `needed` says which of them must be picked."""
+    if not len(cost):
+        return np.zeros(0, bool)
+    heights = [part.rows.max(initial=-1) + 1 for part in rules]
+    _, columns, values, limits = zip(*rules, strict=True)
+    rows = [part.rows + sum(heights[:n]) for n, part in enumerate(rules)]
+    entries = np.concatenate(values), (np.concatenate(rows), np.concatenate(columns))
+    matrix = sparse.csc_array(entries, (sum(heights), len(cost)))
+    constraint = LinearConstraint(matrix, ub=np.repeat(limits, heights))
+    bounds = Bounds(np.pad(needed, (0, len(cost) - len(needed))), 1)
+    # The relaxed problem nearly always has a whole-numbered answer, and is much quicker.
+    picked = milp(cost, constraints=constraint, bounds=bounds, options={"presolve": False}).x
+    if np.any(abs(picked - picked.round()) > 1e-4):
+        # Search only among what it left in doubt.
+        doubts = Bounds(picked > 1 - 1e-4, (np.arange(len(cost)) < len(needed)) | (picked > 1e-4))
+        picked = milp(cost, constraints=constraint, bounds=doubts, integrality=1).x
+    return picked > 0.5
