@@ -66,7 +66,7 @@ def test_running_out_of_memory_falls_back_to_smaller_tiles():
         if sizes[-1] > 20_000:
             raise torch.OutOfMemoryError("CUDA out of memory")
 
-    network.register_forward_pre_hook(small_memory)
+    network.crbms[0].register_forward_pre_hook(small_memory)
     tiled = see(network, (2, 200, 240))
     assert sizes[0] > 20_000 >= sizes[-1]
     assert np.quantile(abs(tiled - whole)[..., :2], 0.999) < 0.05
@@ -74,7 +74,7 @@ def test_running_out_of_memory_falls_back_to_smaller_tiles():
 
 def test_unlit_tiles_are_not_looked_at():
     network, sizes = load_network(SHIPPED, torch.device("cpu")), []
-    network.register_forward_pre_hook(lambda _, inputs: sizes.append(inputs[0].shape[2:]))
+    network.crbms[0].register_forward_pre_hook(lambda _, inputs: sizes.append(inputs[0].shape[2:]))
     lit = np.zeros((2, 200, 200), bool)
     lit[1, 20:28, 30:38] = True
     scan(network, torch.zeros(2, 800, 800), lit)

@@ -1,5 +1,6 @@
 """The `cdbn-tracker` command. Heavy libraries are imported inside the commands that need them."""
 
+import gc
 import logging
 import os
 import sys
@@ -115,6 +116,9 @@ def track(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier result.")] = False,
 ) -> None:
     """Track the clicked nuclei, or every nucleus if no click is given."""
+    # Idle BLAS threads and the collector's passes over torch's modules cost a quarter of a run.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(1_000_000)
     from rich.console import Console
     from rich.progress import Progress
 
@@ -159,6 +163,7 @@ def track(
     if save_model:
         result.save_model(save_model, overwrite=overwrite)
     print(f"{result.summary()} The intensity table is {table}")
+    gc.freeze()  # or the exit would pass over them all once more
 
 
 def _plane(z: str) -> int | str:

@@ -62,7 +62,7 @@ class Outlines(Mapping[tuple[int, int], Outline]):
             part = slice(start, start + PACKED_AT_ONCE)
             padded = np.unpackbits(np.frombuffer(b"".join(nuclei["bits"][part]), np.uint8))
             used = np.tile([True, False], len(sizes[part])).repeat(lengths[part].ravel())
-            bits = np.r_[bits, padded[used]]
+            bits = np.concatenate([bits, padded[used]])
             whole, bits = np.split(bits, [len(bits) // 8 * 8])
             packed.append(np.packbits(whole))
         boxes = np.c_[track_ids, nuclei["frame"], nuclei["box"]].astype(np.int32)

@@ -37,6 +37,10 @@ class CDBN(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         """Prepared images (N, 1, H, W) to maps (N, OUTPUTS, H, W)."""
+        return F.pixel_shuffle(self.blocks(images), 2)
+
+    def blocks(self, images: Tensor) -> Tensor:
+        """The same maps, with the four pixels of each 2 by 2 block as channels."""
         first, second, third = self.crbms
         # One channel fits either layout. These strides pick the quicker one, channels last.
         edges = first(images[:, 0, :, :, None].contiguous().permute(0, 3, 1, 2))
@@ -44,4 +48,4 @@ class CDBN(nn.Module):
         for layer in self.context:
             parts = parts + layer(parts).relu_()
         mixed = self.spread(self.units(parts).relu_()).add_(self.detail(edges)).relu_()
-        return F.pixel_shuffle(self.heads(self.blend(mixed).relu_()), 2)
+        return self.heads(self.blend(mixed).relu_())

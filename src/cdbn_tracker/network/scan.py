@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from cdbn_tracker.network.cdbn import CDBN, MASK, OUTPUTS, STRIDE
 from cdbn_tracker.network.device import quick_precision, repeatable
@@ -56,18 +57,22 @@ def _passes(
     for first in range(0, len(images), count):
         batch = slice(first, first + count)
         for own, seen in _tiles(lit[batch].max(0), budget):
-            output = network(images[batch, None, *seen].to(network.device))
-            top, left = (inner.start - outer.start for inner, outer in zip(own, seen, strict=True))
-            height, width = (inner.stop - inner.start for inner in own)
-            output = output[..., top : top + height, left : left + width].permute(0, 2, 3, 1)
+            output = network.blocks(images[batch, None, *seen].to(network.device))
+            inner = (
+                slice((part.start - whole.start) // 2, (part.stop - whole.start) // 2)
+                for part, whole in zip(own, seen, strict=True)
+            )
+            output = output[..., *inner].permute(0, 2, 3, 1).unflatten(3, (OUTPUTS, 4))
             if wanted is None:
-                kept = (output[..., MASK] > FAINTEST_MASK).cpu().numpy()
+                kept = output[..., MASK, :].contiguous() > FAINTEST_MASK
             else:
-                kept = wanted[batch, *own]
-            pixels = np.array(np.unravel_index(np.flatnonzero(kept), kept.shape))
-            values = output[*torch.from_numpy(pixels).to(network.device)].float()
-            origin = np.array([[first], [own[0].start], [own[1].start]])
-            yield Maps(pixels + origin, beliefs(values).cpu().numpy())
+                kept = F.pixel_unshuffle(torch.from_numpy(wanted[batch, None, *own]), 2)
+                kept = kept.permute(0, 2, 3, 1)
+            at = np.array(np.unravel_index(np.flatnonzero(kept.cpu().numpy()), kept.shape))
+            values = output.transpose(3, 4)[*torch.from_numpy(at).to(network.device)].float()
+            image, y, x, corner = at
+            y, x = own[0].start + 2 * y + corner // 2, own[1].start + 2 * x + corner % 2
+            yield Maps(np.array([first + image, y, x]), beliefs(values).cpu().numpy())
 
 
 def _tiles(lit: np.ndarray, budget: int) -> Iterator[tuple[Box, Box]]:

@@ -78,7 +78,8 @@ def division_cost(
     She has condensed, they are new and alike and lie on both sides of her, and they share her
     signal. Her plate and theirs lie across the spindle.
     """
-    apart = np.hypot(*(ways[0] - ways[1]).T)
+    down, across = (ways[0] - ways[1]).T
+    apart = np.hypot(down, across)
     off_centre = np.hypot(*ways.mean(0).T)
     newborn = (one["states"][:, NEWBORN] + other["states"][:, NEWBORN]) / 2
     dead = mother["states"][:, DEAD] + (one["states"][:, DEAD] + other["states"][:, DEAD]) / 2
@@ -86,7 +87,7 @@ def division_cost(
     condensed = mother["states"][:, CONDENSED]
     space = apart - (np.sqrt(one["area"]) + np.sqrt(other["area"])) / 2
     lobes = np.interp(space, (0.15, 0.4), (1, 0)) + 2 * mother["doubleness"]
-    spindle = (ways[0] - ways[1]) @ (1j, 1) / (apart + 1e-9)
+    spindle = (across + 1j * down) / (apart + 1e-9)
     along = [(spot["stretch"] * spindle.conj() ** 2).real for spot in (mother, one, other)]
     cut = 0.4 * _cut(margins.min(0))
     return (

@@ -82,7 +82,7 @@ def clutter_cost(view: View, singles: np.ndarray) -> float:
     """What a faint spot forfeits. Uneven background fools the network in every frame alike, so
     the more faint and doubtful spots a view has, the surer a faint one must be.
     """
-    junk = faintness(singles) @ (singles["confidence"] < 0.4)
+    junk = faintness(singles)[singles["confidence"] < 0.4].sum()
     return 0.3 + np.log1p(junk * WORKING_DIAMETER**2 / view.signal.size / RARE_CLUTTER)
 
 
