@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 from functools import partial
 from pathlib import Path
+from subprocess import CalledProcessError
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
@@ -43,7 +44,10 @@ def accuracy(judge: Judge, peers: Peers) -> None:
         frames, masks = frames_folder(name), masks_folder(name)
         ours = {"ours": track(frames), "masks + ours": track(frames, masks=masks)}
         runs = {label: (r.tracks, partial(_labels, r)) for label, r in ours.items()}
-        runs["masks + laptrack"] = peers.track(frames, "laptrack", masks)
+        try:
+            runs["masks + laptrack"] = peers.track(frames, "laptrack", masks)
+        except CalledProcessError as error:  # as it does when laptrack finds no division
+            print(f"The peer failed on {name}: {error.stderr.decode().splitlines()[-1]}")
         for linker in ("laptrack", "btrack") * (name == HELA):  # the watershed suits only HeLa
             runs[f"watershed + {linker}"] = peers.track(frames, linker)
         for label, (tracks, labels) in runs.items():
@@ -52,6 +56,8 @@ def accuracy(judge: Judge, peers: Peers) -> None:
     rows[HELA, "ours, every 2nd frame"] = judge.real(
         HELA, track(pixels(HELA)[::2]).tracks, 2
     ).scores()
+    coarse = track(pixels(HELA), diameter=37).tracks  # the network sees half as many pixels
+    rows[HELA, "ours, diameter 37"] = judge.real(HELA, coarse).scores()
     for name, scenario in HARD.items():
         movie, truth = simulate(scenario)
         rows["simulated", name] = judge.simulated(scenario, truth, track(movie).tracks).scores()
@@ -99,8 +105,10 @@ def speed(peers: Peers) -> None:
             project.result()
             trials.append({f"loaded, on {project.device.type}": perf_counter() - start})
             with TemporaryDirectory() as out:
-                trials[-1]["ours"] = run_tracker(frames, Path(out)).seconds
-                trials[-1]["btrack"] = run(*peers.command(frames, Path(out, "b"), "btrack")).seconds
+                for label, options in (("ours", ()), ("diameter 37", ("--diameter", 37))):
+                    trials[-1][label] = run_tracker(frames, Path(out), *options).seconds
+                peer = peers.command(frames, Path(out, "peer.csv"), "btrack")
+                trials[-1]["btrack"] = run(*peer).seconds
         seconds = pd.DataFrame(trials).median()
         rows[name, sequence] = {**seconds, "ratio": seconds["ours"] / seconds["btrack"]}
     show(f"Seconds, as medians of {REPEATS} runs", rows)

@@ -1,5 +1,7 @@
+import numpy as np
 import pytest
 from hypothesis import settings
+from scipy import ndimage
 
 import cdbn_tracker
 from cdbn_tracker.simulation.colony import Scenario
@@ -17,6 +19,12 @@ def movie():
     pixels = division()
     pixels.flags.writeable = False
     return pixels
+
+
+@pytest.fixture(scope="session")
+def masks(movie):
+    """Label images for that movie, as a threshold gives them."""
+    return np.array([ndimage.label(frame > 33_300)[0] for frame in movie], np.uint16)
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Miniature movies whose right answer can be read from their scripts."""
 
 import numpy as np
+from scipy import ndimage
 
 from cdbn_tracker.simulation.chromatin import Look, Stage, draw, speck
 from cdbn_tracker.simulation.optics import Optics, overlap
@@ -56,3 +57,44 @@ DIVISION_FAMILY = [
     (2, 1, 10, 19, "movie ended"),
     (3, 1, 10, 19, "movie ended"),
 ]
+
+
+def blank(frames, index):
+    frames[index] = 0
+
+
+def not_a_number(frames, index):
+    frames[index, 58:62, 60:66] = frames[:, :20, :20] = np.nan
+
+
+def out_of_focus(frames, index):
+    frames[index] = ndimage.gaussian_filter(frames[index], 5)
+
+
+def stage_jump(frames, index):
+    frames[index:] = np.roll(frames[index:], (12, -50), (1, 2))
+
+
+def bleaching(frames, index):
+    frames[:] = (frames - 33_050) * np.linspace(1, 1 / 3, len(frames))[:, None, None]
+
+
+def uneven_light(frames, index):
+    frames[:] = (frames - 32_768) * np.linspace(0.6, 1.3, frames.shape[2])
+
+
+MISHAPS = [blank, not_a_number, out_of_focus, stage_jump, bleaching, uneven_light]
+
+
+def assert_valid(result):
+    """No pixel is in two nuclei, tracks have no holes, and daughters come in pairs, on time."""
+    owners = np.zeros([result.run["movie"][n] for n in ("frames", "height", "width")], int)
+    for (_, frame), outline in result.outlines.items():
+        owners[frame][outline.box] += outline.mask
+    assert owners.max() <= 1
+    cells = result.cells.set_index("track_id")
+    for cell in cells.itertuples():
+        frames = result.tracks.query("track_id == @cell.Index")["frame"]
+        assert list(frames) == list(range(cell.first_frame, cell.last_frame + 1))
+        daughters = cells[cells["parent_id"] == cell.Index]
+        assert list(daughters["first_frame"]) == [cell.last_frame + 1] * 2 * cell.division_seen

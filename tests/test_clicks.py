@@ -13,7 +13,17 @@ from cdbn_tracker.project import Project
 from cdbn_tracker.settings import Click
 from cdbn_tracker.simulation.chromatin import Stage
 
-from stories import DIVISION_FAMILY, FIRST_CLICK, NEIGHBOUR_CLICK, family, film, resting
+from stories import (
+    DIVISION_FAMILY,
+    FIRST_CLICK,
+    MISHAPS,
+    NEIGHBOUR_CLICK,
+    assert_valid,
+    blank,
+    family,
+    film,
+    resting,
+)
 
 
 def test_one_click_follows_both_daughters(result):
@@ -126,33 +136,7 @@ def test_nuclei_that_slide_over_each_other_keep_their_ids():
     assert ((result.tracks["y"] < 64) == (result.tracks["track_id"] == 1)).all()
 
 
-def blank(frames, index):
-    frames[index] = 0
-
-
-def not_a_number(frames, index):
-    frames[index, 58:62, 60:66] = frames[:, :20, :20] = np.nan
-
-
-def out_of_focus(frames, index):
-    frames[index] = ndimage.gaussian_filter(frames[index], 5)
-
-
-def stage_jump(frames, index):
-    frames[index:] = np.roll(frames[index:], (12, -50), (1, 2))
-
-
-def bleaching(frames, index):
-    frames[:] = (frames - 33_050) * np.linspace(1, 1 / 3, len(frames))[:, None, None]
-
-
-def uneven_light(frames, index):
-    frames[:] = (frames - 32_768) * np.linspace(0.6, 1.3, frames.shape[2])
-
-
-@pytest.mark.parametrize(
-    "mishap", [blank, not_a_number, out_of_focus, stage_jump, bleaching, uneven_light]
-)
+@pytest.mark.parametrize("mishap", MISHAPS)
 def test_tracks_go_on_through_mishaps(movie, mishap):
     frames = movie.astype(np.float32)
     mishap(frames, 4)
@@ -192,43 +176,9 @@ def test_another_channel_tells_alike_neighbours_apart():
     np.testing.assert_allclose(result.tracks[["y", "x"]], [*seats, *seats[:2]], atol=2)
 
 
-def test_a_field_too_large_to_track_whole_is_refused():
-    with pytest.raises(TrackerError, match="too large"):
-        track(np.zeros((2, 1300, 1300), np.uint8), diameter=6)
-
-
-def test_track_all_keeps_clicked_tracks_and_adds_the_rest(movie, result):
-    project = Project(Movie(Stack.of(movie), Settings()), Settings())
-    list(project.track_click(Click(*FIRST_CLICK)))
-    list(project.track_all())
-    tracks = project.result().tracks
-    pd.testing.assert_frame_equal(tracks.query("track_id < 4"), result.tracks, check_exact=True)
-    assert len(tracks) == len(result.tracks) + 2 * 20
-
-
-def test_without_clicks_every_nucleus_is_tracked(movie):
-    assert sorted(track(movie).cells["fate"]) == ["divided"] + ["movie ended"] * 4
-
-
-@pytest.mark.parametrize("noise", [0, 8])
-def test_an_empty_well_gives_empty_tables(result, noise):
-    empty = track(np.random.default_rng(0).normal(300, noise, (12, 200, 200)).astype(np.uint16))
-    assert empty.tracks.empty and empty.cells.empty
-    assert empty.tracks.dtypes.equals(result.tracks.dtypes)
-
-
 @settings(max_examples=6)
 @given(st.lists(st.integers(0, 10_000), min_size=2, max_size=5))
 def test_any_clicks_give_a_valid_lineage_with_no_pixel_in_two_nuclei(colony, picks):
     truth = colony.truth.iloc[np.mod(picks, len(colony.truth))]
     result = track(colony.pixels, truth[["frame", "y", "x"]].to_numpy(), on_miss=print)
-    owners = np.zeros_like(colony.pixels[:, 0])
-    for (_, frame), outline in result.outlines.items():
-        owners[frame][outline.box] += outline.mask
-    assert owners.max() == 1
-    cells = result.cells.set_index("track_id")
-    for cell in cells.itertuples():
-        frames = result.tracks.query("track_id == @cell.Index")["frame"]
-        assert list(frames) == list(range(cell.first_frame, cell.last_frame + 1))
-        daughters = cells[cells["parent_id"] == cell.Index]
-        assert list(daughters["first_frame"]) == [cell.last_frame + 1] * 2 * cell.division_seen
+    assert_valid(result)

@@ -68,3 +68,15 @@ def test_info_says_what_was_assumed(run, capsys):
     said = capsys.readouterr().out
     for part in ("20 frames of 128 by 176", "Pixel size: unknown", "32768", "was taken as time"):
         assert part in said
+
+
+def test_masks_and_saved_models(run, masks):
+    tifffile.imwrite("masks.tif", masks)
+    assert run("track movie.tif --masks masks.tif --out given") == 0
+    assert load("given").tracks["area_px"].sum() == (masks > 0).sum()
+    assert run("track movie.tif --out first --save-model models/mine.safetensors") == 0
+    assert run("track movie.tif --out second --model models/mine.safetensors") == 0
+    assert load("first").run["weights_sha256"] != load("second").run["weights_sha256"]
+    assert "already holds" in run(
+        "track movie.tif --out third --save-model models/mine.safetensors"
+    )

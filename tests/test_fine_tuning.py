@@ -6,6 +6,9 @@ import cdbn_tracker
 from cdbn_tracker.network.cdbn import CENTRE
 from cdbn_tracker.network.fine_tuning import PATCH, FineTuner, Sample
 from cdbn_tracker.network.weights import SHIPPED, load_network
+from cdbn_tracker.simulation.colony import Scenario
+from cdbn_tracker.simulation.filming import simulate
+from cdbn_tracker.simulation.stains import Stain
 
 from stories import FIRST_CLICK
 
@@ -63,3 +66,27 @@ def test_a_file_that_is_no_model_is_refused(movie, tmp_path):
     torch.save({"pickled": 1}, tmp_path / "model.pt")
     with pytest.raises(cdbn_tracker.TrackerError, match=r"model\.pt is not a model file"):
         cdbn_tracker.track(movie, [FIRST_CLICK], model=tmp_path / "model.pt")
+
+
+def test_a_strange_marker_is_learnt_and_the_saved_model_serves_another_movie(tmp_path):
+    def surplus(seed, **settings):
+        """The share of rows too many, from nuclei that were taken as two."""
+        scenario = Scenario(shape=(240, 240), frames=20, cells=16, stain=Stain.CLEFT, seed=seed)
+        pixels, truth = simulate(scenario)
+        result = cdbn_tracker.track(pixels, diameter=18, **settings)
+        return abs(len(result.tracks) / len(truth) - 1), result
+
+    tuned, result = surplus(1)
+    assert tuned < surplus(1, fine_tune=False)[0] / 2
+    file = result.save_model(tmp_path / "cleft.safetensors")
+    assert surplus(2, fine_tune=False, model=file)[0] < surplus(2, fine_tune=False)[0] / 2
+
+
+def test_saving_a_model_replaces_nothing_unasked(result, tmp_path):
+    file = result.save_model(tmp_path / "model.safetensors")
+    with pytest.raises(cdbn_tracker.TrackerError, match="already holds"):
+        result.save_model(file)
+    with pytest.raises(cdbn_tracker.TrackerError, match=r"ends in \.safetensors"):
+        result.save_model(tmp_path / "movie.tif", overwrite=True)
+    with pytest.raises(cdbn_tracker.TrackerError, match="holds no model"):
+        cdbn_tracker.load(result.save(tmp_path)).save_model(file, overwrite=True)

@@ -1,6 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 
 from benchmarks.intensities import relative_errors
 from cdbn_tracker import Settings, track
@@ -9,6 +12,7 @@ from cdbn_tracker.analysis.measure import measure
 from cdbn_tracker.analysis.tables import cells_table
 from cdbn_tracker.lineage import INTENSITY, SHAPE, Fate, Lineage, Origin, Track, nucleus_type
 from cdbn_tracker.movie import Movie, Stack
+from cdbn_tracker.outlines import Outlines
 from cdbn_tracker.simulation.colony import Scenario
 from cdbn_tracker.simulation.filming import simulate
 
@@ -98,3 +102,18 @@ def test_the_simulator_is_seeded_and_conserves_signal_at_division(colony):
     daughters = cells.first().query("parent_id > 0").groupby("parent_id")["ch0_sum"].sum()
     assert len(daughters) > 5
     assert (daughters / cells.last()["ch0_sum"]).median() == pytest.approx(1, abs=0.1)
+
+
+@given(arrays(np.uint8, (12, 19), elements=st.integers(0, 3)))
+def test_any_labels_agree_with_plain_formulas_and_survive_packing(labels):
+    labels[0, :3] = 1, 2, 3
+    frames = np.random.default_rng(0).integers(0, 4000, (2, 20, 30)).astype(np.uint16)
+    clear = Clear(np.arange(20), np.arange(30), np.ones((20, 30), bool))
+    nuclei = measure(Movie(Stack.of(frames), Settings()), 1, labels, (5, 2), clear)
+    outlines, whole = Outlines.pack(np.arange(1, 4), nuclei), np.pad(labels, ((5, 3), (2, 9)))
+    for number, nucleus in enumerate(nuclei, 1):
+        values, outline = frames[1][whole == number], outlines[number, 1]
+        np.testing.assert_array_equal(outline.mask, whole[outline.box] == number)
+        np.testing.assert_allclose(nucleus["position"], np.argwhere(whole == number).mean(0))
+        plain = [values.mean(), values.sum(), values.max(), values.std()]
+        np.testing.assert_allclose(nucleus["intensity"][0, :4], plain)

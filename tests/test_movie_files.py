@@ -207,3 +207,12 @@ def test_a_lazy_array_indexes_like_numpy(parts, ellipsis):
     key = (..., *parts) if ellipsis else tuple(parts)
     lazy = LazyArray(TCYX.shape, TCYX.dtype, 2, lambda t, c: TCYX[t, c])
     np.testing.assert_array_equal(lazy[key], TCYX[key], strict=True)
+
+
+def test_a_file_larger_than_the_cache_is_read_an_image_at_a_time(movie, tmp_path, monkeypatch):
+    monkeypatch.setattr("cdbn_tracker.io.tiff.CACHE_BYTES", movie.nbytes)
+    both = np.stack([movie, movie[::-1]], 1)
+    tifffile.imwrite(tmp_path / "long.tif", both, imagej=True, byteorder=">")
+    pixels = open_stack(tmp_path / "long.tif").pixels
+    assert not isinstance(pixels, np.memmap)
+    np.testing.assert_array_equal(pixels, both)

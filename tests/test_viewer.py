@@ -263,3 +263,31 @@ def test_the_writer_takes_any_tracks_layer_and_keeps_text_as_text(user, tmp_path
     layer.save(str(tmp_path / "a.csv"), plugin=PLUGIN)
     rows = pd.read_csv(tmp_path / "a.csv").to_numpy().tolist()
     assert rows == [[1, 0, 0, 5, 6, "'=1+1"], [2, 1, 1, 7, 8, "ok"]]
+
+
+def test_track_all_links_a_labels_layer(user, export, movie, masks):
+    user.viewer.add_image(movie)
+    layer, choice = user.viewer.add_labels(masks.copy()), user.dock.options.masks
+    choice.value = layer
+    choice.native.activated.emit(choice.native.currentIndex())
+    user.wait()
+    layer.data[:, :, 110:] = 0  # edited after it was chosen
+    user.press(user.dock.track_all)
+    assert list(choice.choices) == [None, layer]
+    pd.testing.assert_frame_equal(
+        export().tracks, cdbn_tracker.track(movie, masks=layer.data).tracks
+    )
+
+
+def test_a_model_is_saved_and_used_again(user, export, movie, tmp_path, monkeypatch):
+    file = tmp_path / "mine.safetensors"
+    monkeypatch.setattr(QFileDialog, "exec", lambda _: True)
+    monkeypatch.setattr(QFileDialog, "selectedFiles", lambda _: [str(file)])
+    user.viewer.add_image(movie)
+    user.click(FIRST_CLICK)
+    user.dock.save_model.native.click()
+    user.wait()
+    user.dock.image.value = user.viewer.add_image(movie.copy(), name="another")
+    user.dock.options.model.value = file
+    user.press(user.dock.track_all)
+    assert export().run["settings"]["model"] == str(file)

@@ -31,6 +31,7 @@ def rehearse(footage: Footage, tuner: FineTuner) -> Iterator[None]:
         window.link(longest_gap=2)
         trusted = samples.holding(window)
         if not len(trusted) or np.mean(1 - trusted["confidence"]) < FAMILIAR:
+            samples.learn_from(window, trusted, tuner)
             return
         tuner.remember(samples.by_frame(window, trusted[:: len(trusted) // SAMPLES + 1]))
         yield

@@ -7,12 +7,13 @@ from collections import defaultdict
 import numpy as np
 import torch
 
-from cdbn_tracker.network.fine_tuning import PATCH, Sample
+from cdbn_tracker.network.fine_tuning import PATCH, FineTuner, Sample
 from cdbn_tracker.tracking.prepare import compress
 from cdbn_tracker.tracking.problem import NONE
 from cdbn_tracker.tracking.spots import faintness
 from cdbn_tracker.tracking.window import Window
 
+FEW = 24
 CLEAR_OF_BORDER = 0.8  # diameters
 HOLDING_LINKS = 2  # that a nucleus must have on each side, without a gap, to be trusted
 
@@ -40,6 +41,12 @@ def by_frame(window: Window, spots: np.ndarray) -> list[list[Sample]]:
     for spot in spots[margin >= CLEAR_OF_BORDER]:
         frames[spot["frame"]].append(sample(window, spot))
     return [frames[frame] for frame in sorted(frames)]
+
+
+def learn_from(window: Window, spots: np.ndarray, tuner: FineTuner) -> None:
+    """Offer the tuner a few of these spots, of which there may be thousands."""
+    drawn = spots[np.unique(tuner.draw(spots["confidence"], FEW))]
+    tuner.learn(by_frame(window, drawn))
 
 
 def holding(window: Window) -> np.ndarray:

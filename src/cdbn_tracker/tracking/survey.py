@@ -21,6 +21,7 @@ from cdbn_tracker.tracking.view import TINTS, View
 TRIAL_DIAMETERS = (26, 17, 40, 11, 60, 90)  # the first stands if no nucleus is found
 LEEWAY = 1.3  # the factor by which the size may differ from the trial that fits best
 TRIAL_SPAN, SURVEY_SPAN = 7, 14  # the sides of the boxes that are looked at, in diameters
+SMALLEST_BOX = 128  # pixels, or a heap of debris could pass for a field of small nuclei
 NOISE_BAND = 3  # noise levels, below which a pixel outside the spots is not light to be explained
 
 
@@ -35,26 +36,26 @@ def survey(movie: Movie, channel: int, network: CDBN, diameter: float | None = N
     """Try the network at several scales, then settle on the size of the nuclei that it finds."""
     busy = _busiest_places(movie, channel)
 
-    def signal(guess: float, span: float, count: int) -> tuple[Region, Tensor, float]:
+    def signal(guess: float, span: float) -> tuple[Region, Tensor, float]:
         """Each place comes with its next frame, to show which spots last."""
-        frames = [min(frame, movie.frames - 2) + n for frame, _ in busy[:count] for n in (0, 1)]
-        centres = np.repeat([centre for _, centre in busy[:count]], 2, 0)
-        region = Region.around(frames, centres, span * guess, movie)
+        frames = [min(frame, movie.frames - 2) + n for frame, _ in busy for n in (0, 1)]
+        centres = np.repeat([centre for _, centre in busy], 2, 0)
+        region = Region.around(frames, centres, max(span * guess, SMALLEST_BOX), movie)
         light = region.signal(movie, channel, guess)
         return region, light, float(np.median([noise_level(frame) for frame in light.split(1)]))
 
-    def look(guess: float, span: float, count: int) -> Detection:
-        region, light, noise = signal(guess, span, count)
+    def look(guess: float, span: float) -> Detection:
+        region, light, noise = signal(guess, span)
         return detect(View(region, light / noise), network, {})
 
     if diameter is None:
-        diameter = best = max(TRIAL_DIAMETERS, key=lambda guess: _fit(look(guess, TRIAL_SPAN, 1)))
+        diameter = best = max(TRIAL_DIAMETERS, key=lambda guess: _fit(look(guess, TRIAL_SPAN)))
         low = best / LEEWAY if best > min(TRIAL_DIAMETERS) else DIAMETER_RANGE[0]
         high = best * LEEWAY if best < max(TRIAL_DIAMETERS) else DIAMETER_RANGE[1]
         for span in (TRIAL_SPAN, SURVEY_SPAN):
-            diameter *= _relative_size(look(diameter, span, len(busy)))
+            diameter *= _relative_size(look(diameter, span))
             diameter = round(float(np.clip(diameter, low, high)), 1)
-    region, _, noise = signal(diameter, SURVEY_SPAN, len(busy))
+    region, _, noise = signal(diameter, SURVEY_SPAN)
     others = [other for other in range(movie.channels) if other != channel][:TINTS]
     tints = {other: _bright_level(region.signal(movie, other, diameter)) for other in others}
     return Survey(diameter, noise, tints, busy)

@@ -26,7 +26,6 @@ STRIDE, LOOKAHEAD = 16, 6  # frames that a window decides, and further ones that
 LONGEST_GAP = 5
 CLIP_PIXELS = 400_000  # at working resolution
 LARGEST_FIELD = 200  # diameters a side: two windows must fit in memory
-SAMPLES = 24  # from each window
 
 
 class Sweep:
@@ -95,9 +94,7 @@ class Sweep:
         waiting += [(n, node) for n, node in window.anchors.items() if node.frame >= undecided]
         self._ends, _ = window.carry_on(waiting, undecided - 1, family)
         if self.tuner.learns and undecided < self._frames:
-            trusted = samples.holding(window)
-            trusted = trusted[np.sort(self.tuner.draw(trusted["confidence"], SAMPLES))]
-            self.tuner.learn(samples.by_frame(window, trusted))
+            samples.learn_from(window, samples.holding(window), self.tuner)
         return undecided
 
     def _measure(self, pool: Executor, undecided: int) -> None:
