@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from cdbn_tracker.errors import NoNucleusError
@@ -54,8 +55,8 @@ def track(
     runs = [project.track_all()] if checked is None else list(map(project.track_click, checked))
     for number, run in enumerate(runs):
         try:
-            for progress in run:
-                on_progress((number + progress.done) / len(runs))
+            for done in map(attrgetter("done"), run):  # a kept step would hold the run's memory
+                on_progress((number + done) / len(runs))
         except NoNucleusError as miss:
             if on_miss:
                 on_miss(str(miss))

@@ -14,7 +14,7 @@ from cdbn_tracker.axes import UNKNOWN, check_axes, infer_axes, letters
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.settings import Settings
 
-CACHE_BYTES = 1 << 30
+CACHE_BYTES = 1 << 29
 MAX_SIDE, MIN_SIDE = 16_384, 16
 SCANR_OFFSET = 32768
 

@@ -51,7 +51,7 @@ def move_cost(
     # What may be two nuclei pays for two, or joining them would be a way to save on hard moves.
     movers = 1 + (before["doubleness"] + after["doubleness"]) / 2
     return movers * (
-        surprise(distance, reach, 2.5)
+        surprise(distance, reach, 2.2)
         + 1.5 * np.log(reach / usual.step)
         + surprise(_log_ratio(after, before, "signal"), usual.signal + 0.12 * restless + 0.4 * cut)
         + surprise(_log_ratio(after, before, "area"), usual.area + 0.4 * restless + 0.4 * cut, 1)

@@ -18,12 +18,11 @@ from cdbn_tracker.tracking.spots import (
     SMALLEST_AREA,
     SPOT,
     TYPICAL_AREA,
-    clutter_cost,
     describe,
-    faintness,
     join,
     piece_sums,
     single_spots,
+    weigh_light,
 )
 from cdbn_tracker.tracking.view import View
 
@@ -144,7 +143,7 @@ def _spots(view: View, pieces: Pieces, canvas: Canvas, heat: np.ndarray) -> np.n
     singles = single_spots(view, pieces, sums, np.flatnonzero(large))
     shared = np.bincount(pairs.ravel(), contact.repeat(2), len(sums))
     singles["pressed"] = (shared[large] / np.sqrt(sums[large, 0]) / 1.2).clip(0, 1)
-    singles["worth"] -= clutter_cost(view, singles) * faintness(singles)
+    weigh_light(view, singles)
     by_piece = np.zeros(len(sums), SPOT)
     by_piece[large] = singles
     seams = seam_costs(sums[pairs], np.bincount(pieces.number)[pairs], contact)

@@ -32,6 +32,7 @@ SPOT = np.dtype(
 TYPICAL_AREA = np.pi * WORKING_DIAMETER**2 / 4
 SMALLEST_AREA = 0.06
 PRIOR_WORTH = 2.0
+BRIGHT_WORTH = 2.0  # for the area of a typical nucleus
 SURE_WORTH = 2.5  # a peak stays below 1 for doubt about its place, not about the nucleus
 FAINT = (6, 12)  # noise levels, over which the doubt about a faint spot fades
 RARE_CLUTTER = 0.01  # faint and doubtful spots in a square diameter
@@ -78,12 +79,16 @@ def single_spots(view: View, pieces: Pieces, sums: np.ndarray, numbers: np.ndarr
     return spots
 
 
-def clutter_cost(view: View, singles: np.ndarray) -> float:
-    """What a faint spot forfeits. Uneven background fools the network in every frame alike, so
-    the more faint and doubtful spots a view has, the surer a faint one must be.
+def weigh_light(view: View, singles: np.ndarray) -> None:
+    """Bright spots gain worth, since their light needs explaining. Faint ones lose some.
+
+    Uneven background fools the network in every frame alike, so the more faint and doubtful spots
+    a view has, the surer a faint one must be.
     """
-    junk = faintness(singles)[singles["confidence"] < 0.4].sum()
-    return 0.3 + np.log1p(junk * WORKING_DIAMETER**2 / view.signal.size / RARE_CLUTTER)
+    faint = faintness(singles)
+    clutter = faint[singles["confidence"] < 0.4].sum() * WORKING_DIAMETER**2 / view.signal.size
+    singles["worth"] += BRIGHT_WORTH * singles["area"] * (1 - faint)
+    singles["worth"] -= (0.3 + np.log1p(clutter / RARE_CLUTTER)) * faint
 
 
 def faintness(spots: np.ndarray) -> np.ndarray:
