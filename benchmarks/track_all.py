@@ -29,6 +29,7 @@ field = partial(Scenario, shape=(480, 480), frames=50, cells=35, seed=21)
 STRANGE = {stain.value: field(stain=stain) for stain in Stain if stain is not Stain.HISTONE}
 HARD = {
     "crowded, dim and dying": field(cells=55, spacing=0.8, dim_share=0.3, death_share=0.15),
+    "near the noise": field(brightness=15, dim_share=0),
     "10 px nuclei": field(shape=(200, 200), diameter=10),
     "100 px nuclei": field(shape=(1100, 1100), diameter=100, cells=12),
     "2 min steps": field(shape=(360, 360), interval_min=2, frames=200),

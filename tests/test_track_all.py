@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from cdbn_tracker import Settings, TrackerError, track
@@ -44,6 +44,15 @@ def test_an_empty_well_gives_empty_tables(result, noise):
     assert empty.tracks.dtypes.equals(result.tracks.dtypes)
 
 
+def test_dust_in_an_empty_well_is_not_tracked():
+    assert track(simulate(Scenario(frames=12, cells=0, debris=15)).pixels).cells.empty
+
+
+def test_a_movie_whose_nuclei_are_all_near_the_noise(movie):
+    noisy = np.random.default_rng(0).normal(movie, 600)
+    assert sorted(track(noisy).cells["fate"]) == EVERY_FATE
+
+
 @pytest.mark.parametrize("mishap", MISHAPS)
 def test_tracks_go_on_through_mishaps(movie, mishap):
     frames = movie.astype(np.float32)
@@ -52,7 +61,8 @@ def test_tracks_go_on_through_mishaps(movie, mishap):
 
 
 @settings(max_examples=10)
-@given(first=st.integers(0, 34), count=st.integers(1, 5), jump=st.booleans())
+@example(first=16, count=2, jump=True)
+@given(first=st.integers(0, 31), count=st.integers(1, 8), jump=st.booleans())
 def test_blank_frames_anywhere_change_no_id(first, count, jump):
     cast = [resting(str(n), 35 + 50 * (n % 2), 75 + 17 * n) for n in range(5)]
     frames = film([cast] * 40)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
@@ -55,8 +56,9 @@ def track(
     runs = [project.track_all()] if checked is None else list(map(project.track_click, checked))
     for number, run in enumerate(runs):
         try:
-            for done in map(attrgetter("done"), run):  # a kept step would hold the run's memory
-                on_progress((number + done) / len(runs))
+            with closing(run):
+                for done in map(attrgetter("done"), run):  # a kept step would hold its memory
+                    on_progress((number + done) / len(runs))
         except NoNucleusError as miss:
             if on_miss:
                 on_miss(str(miss))

@@ -81,7 +81,9 @@ class TrackerDock(QWidget):
         self.track_all.clicked.connect(lambda: self._track(Workspace.track_all))
         self.export.clicked.connect(self._export)
         self.save_model.clicked.connect(self._save_model)
-        options.model.changed.connect(self._apply_options)
+        options.model.changed.connect(
+            lambda file: self._apply_options() if file.is_file() else None
+        )
         self.clear.clicked.connect(self._clear)
         self.cancel.clicked.connect(self._cancel)
         for field in options.fields:

@@ -34,7 +34,7 @@ class Options:
         typed: list[Widget] = [self.channel, self.axes, self.diameter, self.fine_tune]
         typed += [self.device, self.seed]
         self.engine = Container[Widget](widgets=[self.masks, self.model, *typed])
-        self.fields: list[Widget] = [*self.calibration, *typed, self.masks]
+        self.fields: list[Widget] = [*self.calibration, *typed, self.masks, self.model.line_edit]
         self.calibration.margins = self.engine.margins = (0, 0, 0, 0)
 
     def read(self) -> Settings:

@@ -23,7 +23,8 @@ from cdbn_tracker.settings import Click, Settings
 if TYPE_CHECKING:
     from cdbn_tracker.project import Progress, Project
 
-REDRAW_SECONDS, REDRAW_SECONDS_PER_ROW = 0.2, 3e-5  # the wait between redraws
+# The wait between redraws, which take the cores from tracking.
+CLICK_SECONDS, TRACK_ALL_SECONDS, SECONDS_PER_ROW = 0.2, 1.5, 3e-5
 
 
 class Workspace(QObject):
@@ -64,7 +65,7 @@ class Workspace(QObject):
 
     def click(self, click: Click) -> Job:
         before = self.project.lineage
-        track_id = yield from self._watch(self.project.track_click(click))
+        track_id = yield from self._watch(self.project.track_click(click), CLICK_SECONDS)
         is_new = self.project.lineage is not before
         if is_new:
             yield self._publish(tracks_table(self.project.lineage, self.project.movie))
@@ -73,7 +74,7 @@ class Workspace(QObject):
         yield partial(self.said.emit, story if is_new else f"Already tracked. {story}")
 
     def track_all(self) -> Job:
-        yield from self._watch(self.project.track_all())
+        yield from self._watch(self.project.track_all(), TRACK_ALL_SECONDS)
         result = self.project.result()
         yield self._publish(result.tracks)
         yield partial(self.said.emit, result.summary())
@@ -97,7 +98,9 @@ class Workspace(QObject):
         if self._growing:
             self._show(self.lineage, self.table)
 
-    def _watch(self, run: Generator[Progress, None, Any]) -> Generator[Update | None, None, Any]:
+    def _watch(
+        self, run: Generator[Progress, None, Any], wait: float
+    ) -> Generator[Update | None, None, Any]:
         """Show a run as it grows, and pass on what it returns."""
         due, finished = 0.0, self._published
         while True:
@@ -112,7 +115,9 @@ class Workspace(QObject):
                 table = pd.concat([finished, rows], ignore_index=True)
                 lineage = self.project.lineage.plus(tracks)
                 yield partial(self._grow, lineage, table, rows, progress.done)
-                due = now + REDRAW_SECONDS + REDRAW_SECONDS_PER_ROW * len(table)
+                due = now + wait + SECONDS_PER_ROW * len(table)
+            else:
+                yield partial(self.progressed.emit, progress.done, finished[:0])
 
     def _publish(self, table: pd.DataFrame) -> Update:
         self._published = table

@@ -75,23 +75,16 @@ class FineTuner:
         sets = (self.ground_truth, [s for frame in self.long_term for s in frame], self.short_term)
         if not any(sets):
             return
-        self.network = copy.deepcopy(self.network)  # others may still be reading the old one
-        weights = list(self.network.parameters())
-        velocities = [torch.zeros_like(weight) for weight in weights]
-        for _ in range(steps):
-            batch = [
-                samples[pick]
-                for samples, draws in zip(sets, DRAWS, strict=True)
-                if samples
-                for pick in self.draw(np.array([s.confidence for s in samples]), draws)
-            ]
-            with torch.enable_grad(), repeatable(self.network.device):
-                gradients = torch.autograd.grad(self._loss(batch), weights, materialize_grads=True)
-            with torch.no_grad():
-                length = torch.stack([gradient.norm() for gradient in gradients]).norm()
-                for weight, velocity, gradient in zip(weights, velocities, gradients, strict=True):
-                    velocity.mul_(MOMENTUM).add_(gradient / length.clamp(min=1))
-                    weight.sub_(velocity, alpha=LEARNING_RATE)
+        with repeatable(self.network.device):
+            self.network = copy.deepcopy(self.network)  # others may still be reading the old one
+            velocities = [torch.zeros_like(weight) for weight in self.network.parameters()]
+            for _ in range(steps):
+                batch = [
+                    samples[pick]
+                    for samples, draws in zip(sets, DRAWS, strict=True)
+                    for pick in self.draw(np.array([s.confidence for s in samples]), draws)
+                ]
+                self._descend(batch, velocities)
         self.updates += 1
         self._frames_since_update = 0
 
@@ -100,6 +93,16 @@ class FineTuner:
         if not len(doubt := 1.02 - confidences):
             return np.zeros(0, int)
         return self._rng.choice(len(doubt), count, p=doubt / doubt.sum())
+
+    def _descend(self, batch: list[Sample], velocities: list[torch.Tensor]) -> None:
+        weights = list(self.network.parameters())
+        with torch.enable_grad():
+            gradients = torch.autograd.grad(self._loss(batch), weights, materialize_grads=True)
+        with torch.no_grad():
+            length = torch.stack([gradient.norm() for gradient in gradients]).norm()
+            for weight, velocity, gradient in zip(weights, velocities, gradients, strict=True):
+                velocity.mul_(MOMENTUM).add_(gradient / length.clamp(min=1))
+                weight.sub_(velocity, alpha=LEARNING_RATE)
 
     def _loss(self, batch: list[Sample]) -> torch.Tensor:
         turns = self._rng.integers(4, size=len(batch)).tolist()

@@ -58,11 +58,11 @@ def _passes(
         batch = slice(first, first + count)
         for own, seen in _tiles(lit[batch].max(0), budget):
             output = network.blocks(images[batch, None, *seen].to(network.device))
-            inner = (
+            down, across = (
                 slice((part.start - whole.start) // 2, (part.stop - whole.start) // 2)
                 for part, whole in zip(own, seen, strict=True)
             )
-            output = output[..., *inner].permute(0, 2, 3, 1).unflatten(3, (OUTPUTS, 4))
+            output = output[..., down, across].permute(0, 2, 3, 1).unflatten(3, (OUTPUTS, 4))
             if wanted is None:
                 kept = output[..., MASK, :].contiguous() > FAINTEST_MASK
             else:

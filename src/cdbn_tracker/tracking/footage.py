@@ -33,7 +33,7 @@ class Footage:
         movie, survey, taken = self.movie, self.survey, {}
         signal = region.signal(movie, self.channel, survey.diameter)
         tints = [region.signal(movie, c, survey.diameter) / top for c, top in survey.tints.items()]
-        view = View(region, signal.div_(survey.noise), tints)
+        view = View(region, signal.div_(survey.noise), tints, survey.faint)
         for index, frame in enumerate(region.frames):
             if batches := [nuclei for nuclei in tracked(frame) if len(nuclei)]:
                 canvas = np.zeros(region.size, bool)

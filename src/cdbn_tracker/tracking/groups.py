@@ -7,7 +7,7 @@ from itertools import permutations
 
 import numpy as np
 
-from cdbn_tracker.tracking.spots import MOST_PIECES, SHAPE_WEIGHT, faintness
+from cdbn_tracker.tracking.spots import MOST_PIECES, SHAPE_WEIGHT
 
 LARGEST_AREA, WORST_SEAMS = 1.3, 2.0  # for more than two pieces
 FAINT_COST, FURTHER_PIECE_COST = 1.5, 1.0
@@ -53,4 +53,4 @@ def weigh_groups(
     spots["confidence"] = np.maximum(as_one, 1 - as_two)
     spots["worth"] = singles["worth"][parts].clip(0).sum(1) + SHAPE_WEIGHT * (as_one - as_two)
     further = np.count_nonzero(parts[:, 2:], axis=1)
-    spots["worth"] -= seams + FAINT_COST * faintness(spots) + FURTHER_PIECE_COST * further
+    spots["worth"] -= seams + FAINT_COST * spots["faintness"] + FURTHER_PIECE_COST * further

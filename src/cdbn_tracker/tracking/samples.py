@@ -10,7 +10,6 @@ import torch
 from cdbn_tracker.network.fine_tuning import PATCH, FineTuner, Sample
 from cdbn_tracker.tracking.prepare import compress
 from cdbn_tracker.tracking.problem import NONE
-from cdbn_tracker.tracking.spots import faintness
 from cdbn_tracker.tracking.window import Window
 
 FEW = 24
@@ -53,7 +52,7 @@ def holding(window: Window) -> np.ndarray:
     """The new spots that hold over time: in the middle of an unbroken stretch of one track."""
     solution, frame = window.solution, window.spots["frame"]
     spots = window.spots
-    holds = solution.chosen & (spots["pieces"][:, 0] > 0) & (faintness(spots) < 0.5)
+    holds = solution.chosen & (spots["pieces"][:, 0] > 0) & (spots["faintness"] < 0.5)
     # Where nuclei may overlap, the linker's choice is too often wrong to be taught.
     holds &= (spots["pressed"] < 0.3) & (spots["doubleness"] < 0.85)
     for step, links in ((-1, solution.before), (1, solution.after[:, 0])):

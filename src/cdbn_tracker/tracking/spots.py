@@ -22,6 +22,7 @@ SPOT = np.dtype(
         ("worth", float),  # the log-odds that it is a nucleus; additive over parts of the image
         ("doubleness", float),  # for several pieces, how sure the network is of the second
         ("pressed", float),  # 0 if it stands free, 1 if a whole side of its outline is a guess
+        ("faintness", float),  # from 0 for a spot that stands well above the noise, to 1
         ("states", float, 3),
         ("tint", float, TINTS),  # its mean in other channels, as a share of their bright level
         ("pieces", np.int32, MOST_PIECES),  # those of its frame that it consists of; 0 is none
@@ -34,7 +35,6 @@ SMALLEST_AREA = 0.06
 PRIOR_WORTH = 2.0
 BRIGHT_WORTH = 2.0  # for the area of a typical nucleus
 SURE_WORTH = 2.5  # a peak stays below 1 for doubt about its place, not about the nucleus
-FAINT = (6, 12)  # noise levels, over which the doubt about a faint spot fades
 RARE_CLUTTER = 0.01  # faint and doubtful spots in a square diameter
 # One frame says little on whether a shape is one lobed nucleus or two that touch, and says the
 # same again in every frame. So it gets a small weight, and the nuclei's history decides.
@@ -67,6 +67,7 @@ def describe(view: View, index: np.ndarray, sums: np.ndarray) -> np.ndarray:
     spots["position"] = view.to_raw(index, np.array([y, x]).T)
     spots["area"] = area / TYPICAL_AREA
     spots["signal"] = area * np.maximum(brightness, 0.3)
+    spots["faintness"] = (2 - brightness / view.faint).clip(0, 1)
     spots["stretch"] = (xx - yy + 2j * yx) / (xx + yy + 1 / 6)
     spots["states"], spots["tint"][:, : len(view.tints)] = np.hsplit(np.transpose(rest), [3])
     return spots
@@ -85,15 +86,10 @@ def weigh_light(view: View, singles: np.ndarray) -> None:
     Uneven background fools the network in every frame alike, so the more faint and doubtful spots
     a view has, the surer a faint one must be.
     """
-    faint = faintness(singles)
+    faint = singles["faintness"]
     clutter = faint[singles["confidence"] < 0.4].sum() * WORKING_DIAMETER**2 / view.signal.size
     singles["worth"] += BRIGHT_WORTH * singles["area"] * (1 - faint)
     singles["worth"] -= (0.3 + np.log1p(clutter / RARE_CLUTTER)) * faint
-
-
-def faintness(spots: np.ndarray) -> np.ndarray:
-    """From 0 for a spot that is well above the noise, to 1."""
-    return np.interp(spots["signal"] / spots["area"] / TYPICAL_AREA, FAINT, (1, 0))
 
 
 def _worth(height: np.ndarray) -> np.ndarray:

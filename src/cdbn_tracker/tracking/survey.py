@@ -16,7 +16,7 @@ from cdbn_tracker.tracking.likeness import likeliest
 from cdbn_tracker.tracking.prepare import noise_level
 from cdbn_tracker.tracking.region import Region
 from cdbn_tracker.tracking.spots import TYPICAL_AREA
-from cdbn_tracker.tracking.view import TINTS, View
+from cdbn_tracker.tracking.view import FAINT, TINTS, View
 
 TRIAL_DIAMETERS = (26, 17, 40, 11, 60, 90)  # the first stands if no nucleus is found
 LEEWAY = 1.3  # the factor by which the size may differ from the trial that fits best
@@ -28,6 +28,7 @@ NOISE_BAND = 3  # noise levels, below which a pixel outside the spots is not lig
 class Survey(NamedTuple):
     diameter: float  # raw pixels
     noise: float  # counts, at working resolution
+    faint: float  # noise levels, below which a spot is in doubt
     tints: dict[int, float]  # other channels, and the level of their bright parts
     busy: list[tuple[int, np.ndarray]]  # frames, the busiest first, and a point among their nuclei
 
@@ -52,13 +53,17 @@ def survey(movie: Movie, channel: int, network: CDBN, diameter: float | None = N
         diameter = best = max(TRIAL_DIAMETERS, key=lambda guess: _fit(look(guess, TRIAL_SPAN)))
         low = best / LEEWAY if best > min(TRIAL_DIAMETERS) else DIAMETER_RANGE[0]
         high = best * LEEWAY if best < max(TRIAL_DIAMETERS) else DIAMETER_RANGE[1]
-        for span in (TRIAL_SPAN, SURVEY_SPAN):
-            diameter *= _relative_size(look(diameter, span))
-            diameter = round(float(np.clip(diameter, low, high)), 1)
+        diameter = _adjusted(diameter, look(diameter, TRIAL_SPAN), low, high)
+        seen = look(diameter, SURVEY_SPAN)
+        diameter = _adjusted(diameter, seen, low, high)
+        if diameter == DIAMETER_RANGE[0]:  # nothing but specks, as in a dusty, empty well
+            return survey(movie, channel, network, TRIAL_DIAMETERS[0])
+    else:
+        seen = look(diameter, SURVEY_SPAN)
     region, _, noise = signal(diameter, SURVEY_SPAN)
     others = [other for other in range(movie.channels) if other != channel][:TINTS]
     tints = {other: _bright_level(region.signal(movie, other, diameter)) for other in others}
-    return Survey(diameter, noise, tints, busy)
+    return Survey(diameter, noise, _faint_level(seen), tints, busy)
 
 
 def _bright_level(light: Tensor) -> float:
@@ -103,10 +108,22 @@ def _fit(detection: Detection) -> float:
     return float(weight @ spots["signal"] / (light + 1))
 
 
-def _relative_size(detection: Detection) -> float:
-    """The diameter of the nucleus that a typical foreground pixel belongs to, over the expected."""
+def _adjusted(diameter: float, detection: Detection, low: float, high: float) -> float:
+    """The diameter of the nucleus that a typical foreground pixel belongs to."""
     spots, weight = _lasting(detection)
-    weight *= spots["area"] * (spots["confidence"] > 0.6)
-    if not weight.any():
-        return 1
-    return float(np.sqrt(np.quantile(spots["area"], 0.4, weights=weight, method="inverted_cdf")))
+    area = _typical(spots["area"], weight * spots["area"] * (spots["confidence"] > 0.6), 1)
+    return round(float(np.clip(diameter * np.sqrt(area), low, high)), 1)
+
+
+def _faint_level(detection: Detection) -> float:
+    """In a movie whose nuclei are all near the noise, that alone is no reason for doubt."""
+    spots, weight = _lasting(detection)
+    brightness = spots["signal"] / spots["area"] / TYPICAL_AREA
+    usual = _typical(brightness, weight * spots["signal"] * (spots["confidence"] > 0.6), np.inf)
+    return float(np.clip(usual / 4, 1, FAINT))
+
+
+def _typical(values: np.ndarray, weights: np.ndarray, otherwise: float) -> float:
+    if not weights.any():
+        return otherwise
+    return float(np.quantile(values, 0.4, weights=weights, method="inverted_cdf"))

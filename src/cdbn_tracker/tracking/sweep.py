@@ -22,8 +22,8 @@ from cdbn_tracker.tracking.spots import join
 from cdbn_tracker.tracking.window import Clip, Window
 from cdbn_tracker.tracking.workers import workers
 
-STRIDE, LOOKAHEAD = 16, 6  # frames that a window decides, and further ones that it sees
-LONGEST_GAP = 5
+STRIDE, LOOKAHEAD = 16, 9  # frames that a window decides, and further ones that it sees
+LONGEST_GAP = 8
 CLIP_PIXELS = 400_000  # at working resolution
 LARGEST_FIELD = 200  # diameters a side: two windows must fit in memory
 
@@ -76,14 +76,10 @@ class Sweep:
     def _decide(self, start: int, stop: int) -> int:
         """Link the frames from `start`, and return the first one that is still undecided."""
         footage, family = self.footage, self.family
-        seen = range(self._clips[0].frames[0], stop)
-        landmarks = join([clip.detection.landmarks for clip in self._clips])
-        jumps = footage.jumps(landmarks, seen)
-        jumped = np.flatnonzero(jumps.any(1))
-        self._jumps[seen[0] + jumped] = jumps[jumped]
+        # The frames before `start` hold no new spots, and so tell that a new track has no past.
         frames = range(max(start - LONGEST_GAP - 1, 0), stop)
-        drift = self._jumps[frames[0] : stop].cumsum(0)
-        window = Window(footage, Region.whole(frames, footage.movie), drift, self._clips)
+        region = Region.whole(frames, footage.movie)
+        window = Window(footage, region, self._drift(frames), self._clips)
         solution = window.link(LONGEST_GAP, forward_from=self._ends, undecided_from=start)
         undecided = stop if stop == self._frames else stop - LOOKAHEAD
         founders = solution.chosen & (solution.before == NONE) & (window.spots["frame"] < undecided)
@@ -96,6 +92,14 @@ class Sweep:
         if self.tuner.learns and undecided < self._frames:
             samples.learn_from(window, samples.holding(window), self.tuner)
         return undecided
+
+    def _drift(self, frames: range) -> np.ndarray:
+        """Where the stage stands in each of these frames."""
+        earlier = [end.spot for end in self._ends if end.frame < self._clips[0].frames[0]]
+        landmarks = join([*earlier, *(clip.detection.landmarks for clip in self._clips)])
+        known, found = self._jumps[frames[0] : frames.stop], self.footage.jumps(landmarks, frames)
+        known[found.any(1)] = found[found.any(1)]
+        return known.cumsum(0)
 
     def _measure(self, pool: Executor, undecided: int) -> None:
         while self._measuring and self._measuring[0].done():

@@ -14,18 +14,25 @@ from cdbn_tracker.tracking.prepare import compress, widest
 from cdbn_tracker.tracking.region import Region
 
 TINTS = 3  # the most channels, beside the tracked one, that help to tell neighbours apart
+FAINT = 6.0  # noise levels
 FAINTEST_LIGHT = 1.0  # noise levels, over a quarter of a nucleus, above the darkest quarter
 
 
 class View:
     """Arrays are (frame, y, x) at working resolution."""
 
-    def __init__(self, region: Region, signal: Tensor, tints: Sequence[Tensor] = ()) -> None:
-        """`signal` is the region's, in units of the noise; `tints` are its other channels."""
+    def __init__(
+        self, region: Region, signal: Tensor, tints: Sequence[Tensor] = (), faint: float = FAINT
+    ) -> None:
+        """`signal` is the region's, in units of the noise; `tints` are its other channels.
+
+        A spot counts as faint up to the brightness `faint`, and in part up to twice that.
+        """
         # The bounds matter only if the frames that set the units were blank.
         self.region, self._signal = region, signal.clamp(-1e6, 1e6)
         self.tints = [tint[:, 0].clamp(-10, 10).numpy() for tint in tints]
         self.signal = self._signal[:, 0].numpy()
+        self.faint = faint
         self.scale = region.size / self.signal.shape[1:]
 
     def read(self, network: CDBN, wanted: np.ndarray | None = None) -> Maps:
