@@ -1,4 +1,4 @@
-"""How quickly the dock answers a click, and the longest that the viewer stands still."""
+"""How quickly the dock answers a click and Track all, and the longest that the viewer stands still."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def watch(dock: TrackerDock, start: float) -> dict[str, float]:
     end = perf_counter()
     return {
         "first points, s": min(drawn, default=np.nan),
-        "whole click, s": end - start,
+        "in all, s": end - start,
         "longest pause, s": np.diff([*ticks, end]).max(),
     }
 
@@ -48,6 +48,12 @@ def main() -> None:
         rows.append(watch(dock, start))
     table = pd.DataFrame(rows)
     summary = {"first click": table.iloc[0], "median": table.median(), "slowest": table.max()}
+    viewer.layers.clear()
+    viewer.open(frames_folder(HELA), plugin=PLUGIN)
+    watch(dock, perf_counter())
+    start = perf_counter()
+    dock.track_all.native.click()
+    summary["track all"] = pd.Series(watch(dock, start)).drop("first points, s")
     print(pd.DataFrame(summary).T.round(2).to_string())
     viewer.close()
 

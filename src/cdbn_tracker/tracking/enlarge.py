@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from cdbn_tracker.tracking.view import View
 
-OUTLINE_BELIEF = 0.45  # under a half, since the faintest pixels around a nucleus are cut away
+OUTLINE_BELIEF = 0.4  # under a half, since the faintest pixels around a nucleus are cut away
 
 
 def enlarge(
