@@ -28,6 +28,15 @@ class Judge:
         truth = self.scorer.thin_out(truth, every)
         return self.scorer.Comparison(truth, tracks, shape, *TOLERANCES[name], clicked)
 
+    def doubled(self, name: str, tracks: pd.DataFrame) -> Any:
+        """The same, for the sum of the movie and itself turned by half a circle."""
+        truth, shape = self._truth(name)
+        twin, more = truth.copy(), truth["track_id"].max()
+        twin[["y", "x"]] = (shape[0] - 1, shape[1] - 1) - truth[["y", "x"]]
+        twin["track_id"] += more
+        twin["parent_id"] += more * (truth["parent_id"] > 0)
+        return self.scorer.Comparison(pd.concat([truth, twin]), tracks, shape, *TOLERANCES[name])
+
     def simulated(self, scenario: Scenario, truth: pd.DataFrame, tracks: pd.DataFrame) -> Any:
         radius, border = 0.6 * scenario.diameter, scenario.diameter
         return self.scorer.Comparison(truth, tracks, scenario.shape, radius, border)

@@ -37,6 +37,7 @@ HARD = {
 }
 TIMED = [(HELA, "01"), (f"{HELA}-test", "01"), (f"{HELA}-test", "02")]
 REPEATS = 5
+COARSE = 37  # a diameter at which the network sees half as many of HeLa's pixels
 
 
 def accuracy(judge: Judge, peers: Peers) -> None:
@@ -54,11 +55,12 @@ def accuracy(judge: Judge, peers: Peers) -> None:
         for label, (tracks, labels) in runs.items():
             scores = judge.real(name, tracks).scores()
             rows[name, label] = scores | challenge_scores(name, tracks, labels)
-    rows[HELA, "ours, every 2nd frame"] = judge.real(
-        HELA, track(pixels(HELA)[::2]).tracks, 2
-    ).scores()
-    coarse = track(pixels(HELA), diameter=37).tracks  # the network sees half as many pixels
-    rows[HELA, "ours, diameter 37"] = judge.real(HELA, coarse).scores()
+    hela = pixels(HELA)
+    rows[HELA, "ours, every 2nd frame"] = judge.real(HELA, track(hela[::2]).tracks, 2).scores()
+    coarse = track(hela, diameter=COARSE).tracks
+    rows[HELA, f"ours, diameter {COARSE}"] = judge.real(HELA, coarse).scores()
+    doubled = track(hela.astype(np.float32) + hela[:, ::-1, ::-1]).tracks
+    rows[HELA, "ours, doubled"] = judge.doubled(HELA, doubled).scores()
     for name, scenario in HARD.items():
         movie, truth = simulate(scenario)
         rows["simulated", name] = judge.simulated(scenario, truth, track(movie).tracks).scores()
@@ -106,7 +108,7 @@ def speed(peers: Peers) -> None:
             project.result()
             trials.append({f"loaded, on {project.device.type}": perf_counter() - start})
             with TemporaryDirectory() as out:
-                for label, options in (("ours", ()), ("diameter 37", ("--diameter", 37))):
+                for label, options in (("ours", ()), ("coarse", ("--diameter", COARSE))):
                     trials[-1][label] = run_tracker(frames, Path(out), *options).seconds
                 peer = peers.command(frames, Path(out, "peer.csv"), "btrack")
                 trials[-1]["btrack"] = run(*peer).seconds
