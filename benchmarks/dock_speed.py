@@ -1,4 +1,4 @@
-"""How quickly the dock answers a click and Track all, and the longest that the viewer stands still."""
+"""How quickly the dock answers a click and Track all, and how long the viewer stands still."""
 
 from __future__ import annotations
 
