@@ -12,10 +12,8 @@ LOOSE_END = 13.0  # a track that starts or stops in mid-field
 CROSSING = 2.0  # the same at the edge of what is seen
 UNBELIEVABLE = 22.0  # an event above this is never chosen, even to tie up loose ends
 MISSED_FRAME = 2.5
-UNSEEN, ABSENT = (
-    4.0,
-    9.0,
-)  # for each frame between a loose end and the end of a window, or the movie
+UNSEEN = 4.0  # for each frame between a loose end and the end of a window
+ABSENT = 9.0  # the same at either end of the movie
 DIVISION = 1.0
 MOST_TINT_COST = 8.0
 PRESSED = 0.4  # how much a shared outline blurs size and shape, next to being cut by the edge
