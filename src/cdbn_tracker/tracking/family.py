@@ -16,6 +16,11 @@ from cdbn_tracker.tracking.problem import NONE
 NEAR_BORDER = 0.8  # diameters from the image's edge, within which a vanished nucleus has left
 
 
+def near_edge(positions: np.ndarray, shape: tuple[int, int], diameter: float) -> np.ndarray:
+    """Whether each (y, x) lies within NEAR_BORDER of the image's edge."""
+    return np.minimum(positions, shape - positions).min(-1) / diameter < NEAR_BORDER
+
+
 class Node(NamedTuple):
     id: int
     frame: int
@@ -56,9 +61,8 @@ class Family:
         return next(nuclei[ids == node.id][0] for ids, nuclei in batches if node.id in ids)
 
     def near_border(self, nucleus: np.void) -> bool:
-        position = nucleus["position"]
-        margin = min(*position, *(self._movie.shape - position)) / self._diameter
-        return bool(margin < NEAR_BORDER or nucleus["touches_border"])
+        near = near_edge(nucleus["position"], self._movie.shape, self._diameter)
+        return bool(near or nucleus["touches_border"])
 
     def tracks(self) -> list[Track]:
         """The new tracks, numbered on from the finished ones, mothers before daughters."""

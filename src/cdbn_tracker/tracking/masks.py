@@ -11,6 +11,7 @@ from cdbn_tracker.tracking.detect import Detection, Taken
 from cdbn_tracker.tracking.pieces import Pieces
 from cdbn_tracker.tracking.region import Region
 from cdbn_tracker.tracking.spots import piece_sums, single_spots
+from cdbn_tracker.tracking.survey import typical
 from cdbn_tracker.tracking.view import View
 
 GIVEN_WORTH = 100.0  # more than any loose ends cost, so that every object is on a track
@@ -61,9 +62,8 @@ def diameter_of(masks: Movie) -> float | None:
     areas = np.concatenate(
         [np.unique(image[image > 0], return_counts=True)[1] for image in objects]
     )
-    if not len(areas):
+    if not (area := typical(areas, areas, 0)):
         return None
-    area = np.quantile(areas, 0.4, weights=areas, method="inverted_cdf")
     return round(float(np.clip(2 * np.sqrt(area / np.pi), *DIAMETER_RANGE)), 1)
 
 

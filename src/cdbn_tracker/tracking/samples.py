@@ -8,12 +8,12 @@ import numpy as np
 import torch
 
 from cdbn_tracker.network.fine_tuning import PATCH, FineTuner, Sample
+from cdbn_tracker.tracking.family import near_edge
 from cdbn_tracker.tracking.prepare import compress
 from cdbn_tracker.tracking.problem import NONE
 from cdbn_tracker.tracking.window import Window
 
 FEW = 24
-CLEAR_OF_BORDER = 0.8  # diameters
 HOLDING_LINKS = 2  # that a nucleus must have on each side, without a gap, to be trusted
 
 
@@ -34,10 +34,8 @@ def sample(window: Window, spot: np.void) -> Sample:
 
 def by_frame(window: Window, spots: np.ndarray) -> list[list[Sample]]:
     """Samples of the spots that the image's edge does not cut, frame by frame."""
-    footage, position = window.footage, spots["position"]
-    margin = np.minimum(position, footage.movie.shape - position).min(1) / footage.survey.diameter
-    frames = defaultdict(list)
-    for spot in spots[margin >= CLEAR_OF_BORDER]:
+    footage, frames = window.footage, defaultdict(list)
+    for spot in spots[~near_edge(spots["position"], footage.movie.shape, footage.survey.diameter)]:
         frames[spot["frame"]].append(sample(window, spot))
     return [frames[frame] for frame in sorted(frames)]
 
@@ -50,8 +48,7 @@ def learn_from(window: Window, spots: np.ndarray, tuner: FineTuner) -> None:
 
 def holding(window: Window) -> np.ndarray:
     """The new spots that hold over time: in the middle of an unbroken stretch of one track."""
-    solution, frame = window.solution, window.spots["frame"]
-    spots = window.spots
+    solution, spots, frame = window.solution, window.spots, window.spots["frame"]
     holds = solution.chosen & (spots["pieces"][:, 0] > 0) & (spots["faintness"] < 0.5)
     # Where nuclei may overlap, the linker's choice is too often wrong to be taught.
     holds &= (spots["pressed"] < 0.3) & (spots["doubleness"] < 0.85)
@@ -60,4 +57,4 @@ def holding(window: Window) -> np.ndarray:
         for _ in range(HOLDING_LINKS):
             holds &= (links[at] != NONE) & (frame[links[at]] == frame[at] + step)
             at = links[at]
-    return window.spots[holds]
+    return spots[holds]

@@ -111,7 +111,7 @@ def _fit(detection: Detection) -> float:
 def _adjusted(diameter: float, detection: Detection, low: float, high: float) -> float:
     """The diameter of the nucleus that a typical foreground pixel belongs to."""
     spots, weight = _lasting(detection)
-    area = _typical(spots["area"], weight * spots["area"] * (spots["confidence"] > 0.6), 1)
+    area = typical(spots["area"], weight * spots["area"] * (spots["confidence"] > 0.6), 1)
     return round(float(np.clip(diameter * np.sqrt(area), low, high)), 1)
 
 
@@ -119,11 +119,12 @@ def _faint_level(detection: Detection) -> float:
     """In a movie whose nuclei are all near the noise, that alone is no reason for doubt."""
     spots, weight = _lasting(detection)
     brightness = spots["signal"] / spots["area"] / TYPICAL_AREA
-    usual = _typical(brightness, weight * spots["signal"] * (spots["confidence"] > 0.6), np.inf)
+    usual = typical(brightness, weight * spots["signal"] * (spots["confidence"] > 0.6), np.inf)
     return float(np.clip(usual / 4, 1, FAINT))
 
 
-def _typical(values: np.ndarray, weights: np.ndarray, otherwise: float) -> float:
+def typical(values: np.ndarray, weights: np.ndarray, otherwise: float) -> float:
+    """A little under the weighted median, or `otherwise` if nothing has weight."""
     if not weights.any():
         return otherwise
     return float(np.quantile(values, 0.4, weights=weights, method="inverted_cdf"))
