@@ -27,6 +27,12 @@ class PretendGPU(TorchDispatchMode):
         return operation(*args, **(kwargs or {}))
 
 
+@pytest.fixture
+def full_precision(monkeypatch):
+    """A CPU without bfloat16, which computes as a GPU does."""
+    monkeypatch.setattr(torch.cpu, "get_capabilities", dict, raising=False)
+
+
 def see(network, shape=(2, 32, 48)):
     images = torch.rand(shape, generator=torch.manual_seed(0))
     lit = np.ones(np.floor_divide(shape, (1, 4, 4)), bool)
@@ -97,14 +103,14 @@ def test_a_missing_device_is_named(monkeypatch):
 
 
 @needs_cuda
-def test_cuda_inference_agrees_with_the_cpu():
+def test_cuda_inference_agrees_with_the_cpu(full_precision):
     cuda, cpu = (see(load_network(SHIPPED, torch.device(name))) for name in ("cuda", "cpu"))
-    np.testing.assert_allclose(cuda, cpu, atol=0.05)
+    np.testing.assert_allclose(cuda, cpu, atol=0.01)
 
 
 @needs_cuda
-def test_cuda_fine_tuning_agrees_with_the_cpu():
-    np.testing.assert_allclose(see(tuned("cuda")), see(tuned("cpu")), atol=0.05)
+def test_cuda_fine_tuning_agrees_with_the_cpu(full_precision):
+    np.testing.assert_allclose(see(tuned("cuda")), see(tuned("cpu")), atol=0.01)
 
 
 @needs_cuda

@@ -179,15 +179,16 @@ def test_the_track_grows_on_screen_and_cancel_takes_it_back(user, movie):
         pressed.wait(30)
         yield from run
 
-    def cancel():
-        seen.extend(len(layer.data) for layer in user.tracks)
+    def cancel(_, rows):
+        if len(rows):  # a redraw, and not only a step of the progress bar
+            seen.extend(len(layer.data) for layer in user.tracks)
         user.dock.cancel.native.click()
         pressed.set()
 
     project.track_click = held
     user.dock.workspace.progressed.connect(cancel)
     user.click(FIRST_CLICK)
-    assert seen[0] == 21  # later steps may still move the progress bar
+    assert seen == [21]
     assert [len(layer.data) for layer in user.tracks] == [20]
     assert len(project.lineage.tracks) == 1
 
