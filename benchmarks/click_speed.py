@@ -14,8 +14,7 @@ import pandas as pd
 
 from benchmarks.challenge import HELA, first_frame_clicks, frames_folder, pixels
 from benchmarks.process import run_tracker
-from cdbn_tracker.io.movies import open_stack
-from cdbn_tracker.movie import Movie
+from cdbn_tracker.io.movies import open_movie
 from cdbn_tracker.project import Project
 from cdbn_tracker.settings import Click, Settings
 
@@ -24,7 +23,7 @@ CSRT_BOX = 36  # pixels: a HeLa nucleus with a little background
 
 def time_click(source: object, click: Click) -> tuple[int, float, float]:
     """Rows, seconds to the first points, and seconds in all, with nothing but the model loaded."""
-    project = Project(Movie(open_stack(source), Settings()))
+    project = Project(open_movie(source, Settings()))
     start = perf_counter()
     moments = [perf_counter() - start for _ in project.track_click(click)]
     return len(project.result().tracks), moments[0], perf_counter() - start

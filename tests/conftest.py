@@ -1,9 +1,13 @@
+import sys
+
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import settings
 from scipy import ndimage
 
 import cdbn_tracker
+from cdbn_tracker import cli
 from cdbn_tracker.simulation.colony import Scenario
 from cdbn_tracker.simulation.filming import simulate
 
@@ -44,6 +48,21 @@ def result(movie):
 def colony():
     """A simulated two-channel movie with its truth."""
     return simulate(Scenario(shape=(320, 320), frames=45, cells=12, reporter=True, seed=11))
+
+
+@pytest.fixture
+def run(movie, tmp_path, monkeypatch):
+    """Run the command in a folder with movie.tif, and return its exit status or message."""
+    tifffile.imwrite(tmp_path / "movie.tif", movie, imagej=True, metadata={"axes": "ZYX"})
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["cdbn-tracker", *line.split()])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code
+
+    return run
 
 
 @pytest.fixture

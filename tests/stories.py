@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
+from cdbn_tracker import Settings
+from cdbn_tracker.io.movies import open_movie
 from cdbn_tracker.simulation.chromatin import Look, Stage, draw, speck
 from cdbn_tracker.simulation.optics import Optics, overlap
 
@@ -11,6 +13,17 @@ SHAPE = (128, 176)
 FRAMES, LAST_OF_MOTHER = 20, 9
 FIRST_CLICK = (0, 60, 60)
 NEIGHBOUR_CLICK = (0, 30, 130)
+TCYX = np.random.default_rng(0).integers(0, 4096, (12, 2, 32, 48)).astype(np.uint16)
+TYX = TCYX[:, 0]
+
+
+def opened(source, **settings):
+    return open_movie(source, Settings(**settings))
+
+
+def frames(source, **settings):
+    movie = opened(source, **settings)
+    return np.stack([movie.frame(t) for t in range(movie.frames)])
 
 
 def film(script, shape=SHAPE, seed=0):

@@ -4,24 +4,9 @@ import sys
 import pytest
 import tifffile
 
-from cdbn_tracker import cli, load
+from cdbn_tracker import load
 
 from stories import DIVISION_FAMILY, family
-
-
-@pytest.fixture
-def run(movie, tmp_path, monkeypatch):
-    """Run the command in a folder with movie.tif, and return its exit status or message."""
-    tifffile.imwrite(tmp_path / "movie.tif", movie, imagej=True, metadata={"axes": "ZYX"})
-    monkeypatch.chdir(tmp_path)
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["cdbn-tracker", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        return stop.value.code
-
-    return run
 
 
 def test_a_sensor_and_exports(run, colony, tmp_path):

@@ -5,10 +5,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 import cdbn_tracker
+from cdbn_tracker.network import SHIPPED
 from cdbn_tracker.network.device import choose_device
 from cdbn_tracker.network.fine_tuning import PATCH, FineTuner, Sample
 from cdbn_tracker.network.scan import scan
-from cdbn_tracker.network.weights import SHIPPED, load_network, load_state_network
+from cdbn_tracker.network.weights import load_network, load_state_network
 
 from stories import DIVISION_FAMILY, FIRST_CLICK, family
 

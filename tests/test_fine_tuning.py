@@ -3,9 +3,10 @@ import pytest
 import torch
 
 import cdbn_tracker
+from cdbn_tracker.network import SHIPPED
 from cdbn_tracker.network.cdbn import CENTRE
 from cdbn_tracker.network.fine_tuning import PATCH, FineTuner, Sample
-from cdbn_tracker.network.weights import SHIPPED, load_network
+from cdbn_tracker.network.weights import load_network
 from cdbn_tracker.simulation.colony import Scenario
 from cdbn_tracker.simulation.filming import simulate
 from cdbn_tracker.simulation.stains import Stain

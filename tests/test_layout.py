@@ -8,7 +8,18 @@ import pytest
 import cdbn_tracker
 
 ROWS = [
-    {"errors", "settings", "sensors", "axes", "lazy", "movie", "outlines", "lineage"},
+    {
+        "errors",
+        "wells",
+        "positions",
+        "settings",
+        "sensors",
+        "axes",
+        "lazy",
+        "movie",
+        "outlines",
+        "lineage",
+    },
     {"draft", "work"},
     {"network", "simulation"},
     {"analysis"},
@@ -16,6 +27,7 @@ ROWS = [
     {"edits", "io"},
     {"project"},
     {"api", "review"},
+    {"plates"},
     {"cli", "gui", "__init__"},
 ]
 RANK = {part: rank for rank, row in enumerate(ROWS) for part in row}

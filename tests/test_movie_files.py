@@ -8,22 +8,11 @@ import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cdbn_tracker import Settings, TrackerError
-from cdbn_tracker.io.movies import SAMPLE, open_stack
+from cdbn_tracker import TrackerError
+from cdbn_tracker.io.movies import SAMPLE
 from cdbn_tracker.lazy import LazyArray
-from cdbn_tracker.movie import Movie
 
-TCYX = np.random.default_rng(0).integers(0, 4096, (12, 2, 32, 48)).astype(np.uint16)
-TYX = TCYX[:, 0]
-
-
-def opened(source, **settings):
-    return Movie(open_stack(source), Settings(**settings))
-
-
-def frames(source, **settings):
-    movie = opened(source, **settings)
-    return np.stack([movie.frame(t) for t in range(movie.frames)])
+from stories import TCYX, TYX, frames, opened
 
 
 def write_frames(folder, name="t{}.tif", stack=TYX, **options):
@@ -123,7 +112,7 @@ def test_a_missing_file_is_a_blank_frame(tmp_path):
 def test_two_movies_in_one_folder_are_never_mixed(tmp_path, other):
     write_frames(tmp_path, "A01_t{}.tif")
     write_frames(tmp_path, other)
-    with pytest.raises(TrackerError, match=r"one movie in a folder|not named like"):
+    with pytest.raises(TrackerError, match=r"2 positions .A01, [AB]0.\). .*--position"):
         opened(tmp_path)
 
 
@@ -213,6 +202,6 @@ def test_a_file_larger_than_the_cache_is_read_an_image_at_a_time(movie, tmp_path
     monkeypatch.setattr("cdbn_tracker.io.tiff.CACHE_BYTES", movie.nbytes)
     both = np.stack([movie, movie[::-1]], 1)
     tifffile.imwrite(tmp_path / "long.tif", both, imagej=True, byteorder=">")
-    pixels = open_stack(tmp_path / "long.tif").pixels
+    pixels = opened(tmp_path / "long.tif").stack.pixels
     assert not isinstance(pixels, np.memmap)
     np.testing.assert_array_equal(pixels, both)

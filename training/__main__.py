@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from cdbn_tracker.network import SHIPPED
 from cdbn_tracker.network.cdbn import CDBN
-from cdbn_tracker.network.weights import SHIPPED, network_bytes
+from cdbn_tracker.network.weights import network_bytes
 from training.cutouts import bowl_images, mitocheck_cutouts
 from training.pretrain import pretrain, transfer, whiten
 from training.scenes import bowl_scene, simulated_scene

@@ -9,12 +9,19 @@ from cdbn_tracker.settings import Settings
 if TYPE_CHECKING:
     from cdbn_tracker.api import track
     from cdbn_tracker.io.results import Result, load
+    from cdbn_tracker.plates.api import batch
     from cdbn_tracker.review import Review
 
-__all__ = ["Result", "Review", "Settings", "TrackerError", "load", "track"]
+__all__ = ["Result", "Review", "Settings", "TrackerError", "batch", "load", "track"]
 
 # These need torch or pandas.
-_LATE = {"track": "api", "Review": "review", "Result": "io.results", "load": "io.results"}
+_LATE = {
+    "track": "api",
+    "batch": "plates.api",
+    "Review": "review",
+    "Result": "io.results",
+    "load": "io.results",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,12 +5,15 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
+from functools import partial
 from operator import attrgetter
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cdbn_tracker.errors import NoNucleusError
 from cdbn_tracker.io.masks import open_masks
-from cdbn_tracker.io.movies import open_stack
+from cdbn_tracker.io.movies import open_movie
+from cdbn_tracker.io.settings_file import settings_from
 from cdbn_tracker.movie import Movie
 from cdbn_tracker.settings import Click, Settings
 
@@ -25,14 +28,15 @@ def track(
     masks: Any = None,
     on_progress: Callable[[float], object] = lambda done: None,
     on_miss: Callable[[str], object] | None = None,
-    **settings: Any,
+    settings: Settings | str | Path | None = None,
+    **changes: Any,
 ) -> Result:
     """Follow the clicked nuclei through their divisions, or every nucleus if `clicks` is None.
 
     Parameters
     ----------
     movie
-        The path of a TIFF file or of a folder of frames, or a NumPy, Dask or xarray array.
+        The path of a file or of a folder of frames, or a NumPy, Dask or xarray array.
     clicks
         (frame, y, x) for each nucleus: frames from 0, positions in pixels.
     masks
@@ -42,27 +46,36 @@ def track(
         Called with the share of the work that is done. To cancel, raise from it.
     on_miss
         Called with a message for each click that hits no nucleus. The default is a warning.
-    **settings
-        The fields of `cdbn_tracker.Settings`.
+    settings
+        A `Settings`, a settings file that the dock has saved, or a result whose settings to use.
+    **changes
+        Fields of `cdbn_tracker.Settings`, which replace those.
     """
-    chosen = Settings(**settings)
     checked = None if clicks is None else [Click.of(click) for click in clicks]
-    opened = Movie(open_stack(movie), chosen)
+    opened = open_movie(movie, settings_from(settings, **changes))
     labels = None if masks is None else open_masks(masks, opened)
-    opened.read_early(whole=checked is None)
+    warn = partial(warnings.warn, stacklevel=3)
+    return track_movie(opened, checked, labels, on_progress, on_miss or warn)
+
+
+def track_movie(
+    movie: Movie,
+    clicks: Sequence[Click] | None,
+    masks: Movie | None,
+    on_progress: Callable[[float], object],
+    on_miss: Callable[[str], object],
+) -> Result:
+    movie.read_early(whole=clicks is None)
     from cdbn_tracker.project import Project  # frames are decoded while torch loads
 
-    project = Project(opened, labels)
-    runs = [project.track_all()] if checked is None else list(map(project.track_click, checked))
+    project = Project(movie, masks)
+    runs = [project.track_all()] if clicks is None else list(map(project.track_click, clicks))
     for number, run in enumerate(runs):
         try:
             with closing(run):
                 for done in map(attrgetter("done"), run):  # a kept step would hold its memory
                     on_progress((number + done) / len(runs))
         except NoNucleusError as miss:
-            if on_miss:
-                on_miss(str(miss))
-            else:
-                warnings.warn(str(miss), stacklevel=2)
+            on_miss(str(miss))
     on_progress(1.0)
     return project.result()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.errors import ChoiceError, TrackerError
 
 KNOWN = "TCZPYXS"  # P: stage position. S: the colour samples of an RGB image
 UNKNOWN = "?"
@@ -40,9 +40,10 @@ def infer_axes(labels: str, shape: tuple[int, ...], name: str) -> tuple[str, lis
     """
     axes = [label if side > 1 else UNKNOWN for label, side in zip(labels, shape, strict=True)]
     unnamed = [n for n, side in enumerate(shape) if side > 1 and axes[n] == UNKNOWN]
-    unclear = TrackerError(
+    unclear = ChoiceError(
         f"{name} has shape {shape}, and its axes cannot be told apart. "
-        "Name them with --axes, such as TYX or TCYX."
+        "Name them with --axes, such as TYX or TCYX.",
+        "axes",
     )
     notes = []
     if not {"Y", "X"} & set(axes):

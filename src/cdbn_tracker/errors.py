@@ -5,6 +5,18 @@ class TrackerError(Exception):
     """Something in the input or the request is wrong. The message says what, in one line."""
 
 
+class ChoiceError(TrackerError):
+    """A movie cannot be read until the user gives a setting. `choices` are its values, if known."""
+
+    def __init__(self, message: str, setting: str = "", choices: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.setting, self.choices = setting, choices
+
+
+class DiskFullError(TrackerError):
+    """There is no room for what was to be written."""
+
+
 class NoNucleusError(TrackerError):
     """A click hit background, or lay outside the movie."""
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from cdbn_tracker.axes import UNKNOWN, check_axes, infer_axes, letters
 from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.positions import choose
 from cdbn_tracker.settings import Settings
 
 CACHE_BYTES = 1 << 29
@@ -40,6 +41,9 @@ class Stack:
     interval: Reading = Reading()  # noqa: RUF009 (immutable)
     channel_names: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    missing: tuple[int, ...] = ()  # the frames for which nothing was saved
+    positions: tuple[str, ...] = ()  # the names of the movies in its file or folder, if it has any
+    position: int = 0  # which of those it is
 
     @classmethod
     def of(cls, array: Any) -> Stack:
@@ -58,14 +62,28 @@ class Movie:
         self.stack, self.settings = stack, settings
         shape, name = tuple(stack.pixels.shape), stack.name
         if settings.axes:
-            self.axes, assumed = check_axes(settings.axes, shape, name), list[str]()
+            picked = stack.positions and "P" not in stack.labels and len(stack.positions) > 1
+            axes = settings.axes.upper().replace("P", "") if picked else settings.axes
+            self.axes, assumed = check_axes(axes, shape, name), list[str]()
         else:
             self.axes, assumed = infer_axes(stack.labels, shape, name)
         self.notes = [*stack.notes, *assumed]
+        if stack.missing:
+            self.notes.append(
+                f"Nothing was saved for frames {some(stack.missing)}, so they are blank."
+            )
         self._sizes = dict(zip(self.axes, shape, strict=True))
         self.frames, self.channels = self._sizes["T"], self._sizes.get("C", 1)
         self.shape = (self._sizes["Y"], self._sizes["X"])
+        self.positions, self.position = stack.positions, stack.position
+        if "P" in self.axes or not stack.positions:
+            self.positions = tuple(f"position {n}" for n in range(self._sizes.get("P", 1)))
+            self.position = choose(self.positions, settings.position, name)
         self._check()
+        if len(self.positions) > 1:
+            self.notes.append(
+                f"Of {len(self.positions)} positions, {self.positions[self.position]} is used."
+            )
         if "Z" in self.axes:
             plane = "maximum projection" if settings.z == "max" else f"plane {settings.z}"
             self.notes.append(f"The {plane} of {self._sizes['Z']} z planes is used.")
@@ -117,8 +135,29 @@ class Movie:
         size, axes = f"{self.shape[0]} by {self.shape[1]} px", self.axes.replace(UNKNOWN, "")
         return f"{self.frames} frames of {size}, {channels}, read as {axes}."
 
+    def account(self) -> list[str]:
+        """What was read and what was assumed, in lines for a user."""
+        lines = [self.summary()]
+        if any(self.channel_names):
+            lines.append(
+                "Channels: "
+                + ", ".join(
+                    f"{n} is {name or 'unnamed'}" for n, name in enumerate(self.channel_names)
+                )
+                + "."
+            )
+        for label, (value, source), unit in (
+            ("Pixel size", self.pixel_size, "µm"),
+            ("Interval", self.interval, "min"),
+            ("Offset", self.offset, "counts"),
+        ):
+            lines.append(
+                f"{label}: {source}." if value is None else f"{label}: {value:g} {unit} ({source})."
+            )
+        return lines + self.notes
+
     def describe(self) -> dict[str, Any]:
-        """What was read and what was assumed, as `run.json` records it."""
+        """The same, as `run.json` records it."""
         calibration = {
             "pixel_size_um": self.pixel_size,
             "interval_min": self.interval,
@@ -133,6 +172,7 @@ class Movie:
                 "width": self.shape[1],
                 "dtype": np.dtype(self.stack.pixels.dtype).name,
                 "assumed": self.notes,
+                "missing_frames": list(self.stack.missing),
             },
             "channel_names": list(self.channel_names),
             "calibration": {name: reading._asdict() for name, reading in calibration.items()},
@@ -179,7 +219,7 @@ class Movie:
 
     def _read(self, frame: int) -> np.ndarray:
         z = self.settings.z
-        picks = {"T": frame, "P": self.settings.position or 0, UNKNOWN: 0, "S": slice(3)}
+        picks = {"T": frame, "P": self.position, UNKNOWN: 0, "S": slice(3)}
         if z != "max":
             picks["Z"] = z
         key = tuple(picks.get(axis, slice(None)) for axis in self.axes)
@@ -187,7 +227,7 @@ class Movie:
         block = np.asarray(self.stack.pixels[key])
         block = block.transpose([left.index(axis) for axis in "ZSCYX" if axis in left])
         if projected := sum(axis in left for axis in "ZS"):
-            block = block.max(tuple(range(projected)))
+            block = np.fmax.reduce(block, tuple(range(projected)))
         return block if "C" in left else block[None]
 
     def _check(self) -> None:
@@ -201,19 +241,19 @@ class Movie:
                 f"{name} has frames of {self.shape[0]} by {self.shape[1]} pixels. "
                 f"Each side must be {MIN_SIDE} to {MAX_SIDE}; if the axes were misread, use --axes."
             )
-        if self._sizes.get("P", 1) > 1 and settings.position is None:
-            raise TrackerError(
-                f"{name} holds {self._sizes['P']} positions. Pick one with --position, from 0."
-            )
         reporters = settings.reporters.channels.values() if settings.reporters else ()
         picks = (
             *(("channel", "C", channel) for channel in (settings.channel, *reporters)),
-            ("position", "P", settings.position or 0),
             ("z plane", "Z", 0 if settings.z == "max" else settings.z),
         )
         for what, axis, pick in picks:
             if pick not in range(count := self._sizes.get(axis, 1)):
                 raise TrackerError(f"{name} has no {what} {pick}: it has {count}, counted from 0.")
+
+
+def some(frames: Sequence[int], most: int = 12) -> str:
+    """A list of frames for a note."""
+    return f"{list(frames[:most])}" + f" and {len(frames) - most} more" * (len(frames) > most)
 
 
 def _given(value: float | None) -> Reading | None:

@@ -14,13 +14,14 @@ import numpy as np
 from cdbn_tracker.analysis.study import Tables, study
 from cdbn_tracker.edits.editor import Editor
 from cdbn_tracker.errors import NoNucleusError, TrackerError
-from cdbn_tracker.io.destination import MODEL
-from cdbn_tracker.io.results import FORMAT_VERSION, PRODUCT, Result
+from cdbn_tracker.io.destination import MODEL, PRODUCT
+from cdbn_tracker.io.results import FORMAT_VERSION, Result
 from cdbn_tracker.lineage import Lineage
 from cdbn_tracker.movie import Movie
+from cdbn_tracker.network import SHIPPED
 from cdbn_tracker.network.device import choose_device
 from cdbn_tracker.network.fine_tuning import FineTuner
-from cdbn_tracker.network.weights import SHIPPED, fingerprint, load_network, network_bytes
+from cdbn_tracker.network.weights import load_network, network_bytes, starting_network
 from cdbn_tracker.settings import ADJUSTABLE, Click, Settings, whole_number
 from cdbn_tracker.tracking.engine import Engine
 from cdbn_tracker.tracking.family import Progress
@@ -43,11 +44,13 @@ class Project:
     ) -> None:
         self.movie, self.masks, settings = movie, masks, movie.settings
         self.device = choose_device(settings.device)
-        weights = SHIPPED if saved else Path(settings.model or SHIPPED).expanduser()
-        model = saved.model if saved else None
-        network = load_network(Path(MODEL) if model else weights, self.device, model)
+        if saved and saved.model:
+            network = load_network(Path(MODEL), self.device, saved.model)
+        else:
+            weights = SHIPPED if saved else Path(settings.model or SHIPPED).expanduser()
+            network, fingerprint = starting_network(weights, self.device)
         self.tuner = FineTuner(network, settings.seed, learns=settings.fine_tune and masks is None)
-        self._weights_hash = saved.run["weights_sha256"] if saved else fingerprint(weights)
+        self._weights_hash = saved.run["weights_sha256"] if saved else fingerprint
         diameter = saved.run["diameter_px"] if saved else settings.diameter
         self.engine = Engine(movie, masks, network, diameter)
         self.work, self.past, self.future = Work(), list[Step](), list[Step]()

@@ -15,7 +15,7 @@ from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io import recovery, reopening
 from cdbn_tracker.io.destination import result_folder
 from cdbn_tracker.io.masks import open_masks
-from cdbn_tracker.io.movies import open_stack
+from cdbn_tracker.io.movies import open_movie
 from cdbn_tracker.io.results import Result, load
 from cdbn_tracker.movie import Movie
 from cdbn_tracker.project import Project
@@ -60,9 +60,9 @@ class Review:
             if movie is None:
                 opened = reopening.find_movie(saved, folder, chosen, "Pass it as movie=.")
             else:
-                opened = reopening.checked_movie(saved, Movie(open_stack(movie), chosen))
+                opened = reopening.movie_at(saved, movie, chosen)
         else:
-            opened = Movie(open_stack(source), Settings(**settings))
+            opened = open_movie(source, Settings(**settings))
             if backup and (files := recovery.unsaved(opened)):
                 saved = recovery.recover(files[0])
                 opened = Movie(opened.stack, replace(reopening.settings_of(saved), **settings))

@@ -13,6 +13,7 @@ from cdbn_tracker.sensors import Sensor
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
 ADJUSTABLE = ("pixel_size", "interval", "sensor", "arrest_hours")  # once there are tracks
+READING = ("axes", "position", "pattern", "z")  # they decide which pixels a movie has
 DIAMETER_RANGE = (6.0, 400.0)  # pixels
 
 
@@ -38,6 +39,11 @@ class Click(NamedTuple):
         return cls(int(frame), y, x)
 
 
+def number_or_name(text: str) -> int | str:
+    """A position or a z plane as it is typed."""
+    return int(text) if (text := text.strip()).isdecimal() else text
+
+
 def whole_number(value: object, name: str) -> int:
     """A frame or an id from a user. Rows of a table give these as floats."""
     if not (isinstance(value, Real) and float(value).is_integer()):
@@ -51,7 +57,8 @@ class Settings:
 
     channel: int = 0
     axes: str | None = None
-    position: int | None = None
+    position: int | str | None = None  # a number from 0, or a name
+    pattern: str | None = None  # a regular expression for the names of a folder's files
     z: int | str = "max"
     pixel_size: float | None = None  # µm
     interval: float | None = None  # minutes

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from cdbn_tracker.network.weights import SHIPPED_STATES, network_bytes
+from cdbn_tracker.network import SHIPPED_STATES
+from cdbn_tracker.network.weights import network_bytes
 from training.states.examples import bowl, mitocheck, simulated
 from training.states.supervise import train
 

@@ -18,19 +18,18 @@ def cycle_curve(cells: pd.DataFrame, interval: float | None) -> pd.DataFrame:
     """
     born = cells[cells["birth_seen"]]
     ages = (born["death_frame"] - 1).fillna(born["last_frame"]) + 1 - born["first_frame"]
-    age, which, ending = np.unique(ages, return_inverse=True, return_counts=True)
-    divided = np.bincount(which, born["division_seen"], len(age)).astype(int)
-    at_risk = ending[::-1].cumsum()[::-1]
-    return pd.DataFrame(
-        {
-            "age_frames": age.astype(int),
-            "age_min": age * (interval or math.nan),
-            "at_risk": at_risk,
-            "divided": divided,
-            "censored": ending - divided,
-            "undivided": np.cumprod(1 - divided / at_risk),
-        }
-    )
+    curve = kaplan_meier(ages.to_numpy(int), born["division_seen"], ~born["division_seen"])
+    curve.insert(1, "age_min", curve["age"] * (interval or math.nan))
+    return curve.rename(columns={"age": "age_frames"})
+
+
+def kaplan_meier(ages: np.ndarray, divided: np.ndarray, censored: np.ndarray) -> pd.DataFrame:
+    """From how many cells divided, and how many were censored, at each of these ages."""
+    age, which = np.unique(ages, return_inverse=True)
+    divided, censored = (np.bincount(which, n, len(age)).astype(int) for n in (divided, censored))
+    at_risk = (divided + censored)[::-1].cumsum()[::-1]
+    counts = {"at_risk": at_risk, "divided": divided, "censored": censored}
+    return pd.DataFrame({"age": age, **counts, "undivided": np.cumprod(1 - divided / at_risk)})
 
 
 def median_age(curve: pd.DataFrame) -> pd.Series:

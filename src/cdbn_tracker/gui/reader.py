@@ -13,7 +13,7 @@ from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.gui import DOCK, PLUGIN
 from cdbn_tracker.io.destination import result_folder
 from cdbn_tracker.io.folder import frame_files
-from cdbn_tracker.io.movies import SAMPLE, open_stack
+from cdbn_tracker.io.movies import SAMPLE, open_movie
 from cdbn_tracker.lazy import LazyArray
 from cdbn_tracker.movie import Movie
 from cdbn_tracker.settings import Settings
@@ -41,7 +41,7 @@ def get_reader(path: str | list[str]) -> Callable[[str], list[Any]] | None:
 
 
 def read_movie(path: str | Path) -> list[LayerData]:
-    return movie_layers(Movie(open_stack(path), Settings()))
+    return movie_layers(open_movie(path, Settings()))
 
 
 def read_sample() -> list[LayerData]:

@@ -13,9 +13,10 @@ from cdbn_tracker.errors import MovieNotFoundError, TrackerError
 from cdbn_tracker.gui.reader import movie_layers
 from cdbn_tracker.gui.source import Source, images_of
 from cdbn_tracker.gui.workspace import Origin
-from cdbn_tracker.io.movies import open_stack
-from cdbn_tracker.io.reopening import checked_movie, find_movie, settings_of
+from cdbn_tracker.io.reopening import checked_movie, find_movie, movie_at, settings_of
 from cdbn_tracker.movie import Movie
+
+FOLDERS_UP = 3  # from a frame to its plate, as in plate/TimePoint_1/ZStep_1
 
 
 def source_for(origin: Origin, viewer: ViewerModel, parent: QWidget) -> Source:
@@ -30,7 +31,7 @@ def source_for(origin: Origin, viewer: ViewerModel, parent: QWidget) -> Source:
     try:
         movie = find_movie(saved, origin.folder, settings, "Open it, and then the result.")
     except MovieNotFoundError as error:
-        movie = checked_movie(saved, _ask(origin, parent, error))
+        movie = _ask(origin, parent, error)
     layers: list[Image] = [viewer.add_image(data, **how) for data, how, _ in movie_layers(movie)]
     viewer.dims.set_current_step(0, 0)
     return Source(layers[settings.channel], layers, settings)
@@ -41,7 +42,8 @@ def _ask(origin: Origin, parent: QWidget, error: MovieNotFoundError) -> Movie:
     name, _ = QFileDialog.getOpenFileName(parent, title, str(origin.folder or Path.home()))
     if not name:
         raise error
-    settings = settings_of(origin.saved)
-    with suppress(TrackerError):
-        return Movie(open_stack(name), settings)
-    return Movie(open_stack(Path(name).parent), settings)
+    places = [Path(name), *Path(name).parents[:FOLDERS_UP]]
+    for place in places:
+        with suppress(TrackerError):
+            return movie_at(origin.saved, place, settings_of(origin.saved))
+    raise TrackerError(f"{name} is not the movie that this result was made from.")

@@ -18,7 +18,7 @@ from cdbn_tracker.io.masks import open_masks
 from cdbn_tracker.io.movies import open_stack
 from cdbn_tracker.lazy import LazyArray
 from cdbn_tracker.movie import Movie, Stack
-from cdbn_tracker.settings import Click, Settings
+from cdbn_tracker.settings import READING, Click, Settings
 
 
 class Source:
@@ -28,9 +28,7 @@ class Source:
         self.layer, data = layer, _full_size(layer)
         self._data = data
         if isinstance(data, ChannelArray):
-            reading = {
-                name: getattr(data.movie.settings, name) for name in ("axes", "position", "z")
-            }
+            reading = {name: getattr(data.movie.settings, name) for name in READING}
             self.settings = replace(settings, channel=data.channel, **reading)
             self.movie, self.axes = Movie(data.movie.stack, self.settings), "TYX"
             self.picks_channel = True

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+from cdbn_tracker.io.sheets import as_text
 
 
 def write_tracks(path: str, data: np.ndarray, meta: dict[str, Any]) -> list[str]:
@@ -24,14 +24,9 @@ def write_tracks(path: str, data: np.ndarray, meta: dict[str, Any]) -> list[str]
         leading.insert(0, "track_id", ids)
         table = leading.join(table.drop(columns=list(leading), errors="ignore"))
     words = table.select_dtypes(exclude=["number", "bool"])
-    table[words.columns] = words.map(_as_text)
+    table[words.columns] = words.map(as_text)
     file = Path(path if path.lower().endswith(".csv") else f"{path}.csv")
     with TemporaryDirectory(dir=file.parent, prefix=".cdbn-") as staging:
-        table.rename(columns=_as_text).to_csv(Path(staging, file.name), index=False)
+        table.rename(columns=as_text).to_csv(Path(staging, file.name), index=False)
         Path(staging, file.name).replace(file)
     return [str(file)]
-
-
-def _as_text(value: Any) -> Any:
-    """Keep spreadsheets from running a text as a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value

@@ -2,49 +2,53 @@
 
 from __future__ import annotations
 
-import csv
-import io
-import re
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.io.addresses import Addresses
+from cdbn_tracker.io.sheets import read_sheet
 from cdbn_tracker.settings import Click
-
-THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+from cdbn_tracker.wells import Place
 
 
 def read_clicks(file: Path) -> list[Click]:
     """The columns frame, y and x, in any order and letter case, under any title rows."""
-    try:
-        text = file.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError as error:
-        raise TrackerError(f"{file} cannot be read: {error.strerror}.") from error
-    for delimiter in ",;\t|":
-        rows = enumerate(csv.reader(io.StringIO(text), delimiter=delimiter), 1)
-        for _, row in rows:
-            header = [cell.strip().lower() for cell in row]
-            if set(Click._fields) <= set(header):
-                if any(header.count(name) > 1 for name in Click._fields):
-                    raise TrackerError(f"{file} has more than one column named frame, y or x.")
-                clicks = [
-                    _click(header, row, f"{file}, line {line}", delimiter)
-                    for line, row in rows
-                    if "".join(row).strip()
-                ]
-                if not clicks:
-                    raise TrackerError(f"{file} lists no clicks.")
-                return clicks
-    raise TrackerError(f"{file} has no header with frame, y and x. It must be CSV, in UTF-8.")
+    rows = _rows(file)
+    if len({Addresses.said_by(cells) for _, cells, _ in rows}) > 1:
+        raise TrackerError(
+            f"{file} lists clicks for more than one well or site. Use it with batch."
+        )
+    return [click for _, _, click in rows]
 
 
-def _click(header: list[str], row: list[str], where: str, delimiter: str) -> Click:
-    if "".join(row[len(header) :]).strip():
-        raise TrackerError(f"{where} has more values than the header has columns.")
-    cells = dict(zip(header, row, strict=False))
-    texts = [cells.get(name, "").strip() for name in Click._fields]
-    if delimiter != ";" and (unclear := [text for text in texts if THOUSANDS.fullmatch(text)]):
-        raise TrackerError(f"{where}: the comma in {unclear[0]} may mark decimals or thousands.")
-    try:
-        return Click.of([text.replace(",", ".") for text in texts])
-    except TrackerError as error:
-        raise TrackerError(f"{where}: {error}") from error
+def read_plate_clicks(file: Path, places: Sequence[Place]) -> dict[Place, list[Click]]:
+    """Each row also names one movie: by its well, with its site and plate if need be."""
+    rows, clicks = _rows(file), defaultdict(list)
+    addresses = Addresses(places, [cells for _, cells, _ in rows])
+    for where, cells, click in rows:
+        found = addresses.find(cells, where)
+        if len(found) != 1:
+            said = " ".join(filter(None, Addresses.said_by(cells)))
+            raise TrackerError(
+                f"{where}: {said} has {len(found)} movies. Add a site or plate column."
+                if found
+                else f"{where}: the plate has no movie for {said}."
+            )
+        clicks[found[0]].append(click)
+    return dict(clicks)
+
+
+def _rows(file: Path) -> list[tuple[str, dict[str, str], Click]]:
+    sheet = read_sheet(file, set(Click._fields).issubset, "frame, y and x")
+    rows = []
+    for where, cells in sheet.records(Click._fields + Place._fields):
+        numbers = [sheet.decimal(cells[name], where) for name in Click._fields]
+        try:
+            rows.append((where, cells, Click.of(numbers)))
+        except TrackerError as error:
+            raise TrackerError(f"{where}: {error}") from error
+    if not rows:
+        raise TrackerError(f"{file} lists no clicks.")
+    return rows

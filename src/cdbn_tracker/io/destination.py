@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import json
 import re
@@ -12,8 +13,11 @@ from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 
-from cdbn_tracker.errors import ResultExistsError, TrackerError
+from cdbn_tracker.errors import DiskFullError, ResultExistsError, TrackerError
 
+PRODUCT = "napari-cdbn-tracker"
+STAGING = ".cdbn-"
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 MODEL = "fine-tuned.safetensors"
 # run.json comes last, and completes a result.
 FILES = ("tracks.csv", "cells.csv", "outlines.npz", "review.npz", MODEL, "run.json")
@@ -53,6 +57,13 @@ def check_destination(
     return folder
 
 
+def export_kinds(export: Iterable[str] | str) -> set[str]:
+    words = re.split(r"[\s,;]+", export if isinstance(export, str) else " ".join(export))
+    if unknown := (asked := {word.lower() for word in words if word}) - EXPORTS.keys():
+        raise TrackerError(f"The exports are {', '.join(EXPORTS)}; not {min(unknown)!r}.")
+    return asked
+
+
 def check_result(
     folder: str | Path, *, overwrite: bool, export: Iterable[str] | str = ()
 ) -> tuple[Path, list[str]]:
@@ -60,9 +71,7 @@ def check_result(
 
     An export that another program has changed since is the user's own, and is never replaced.
     """
-    words = re.split(r"[\s,;]+", export if isinstance(export, str) else " ".join(export))
-    if unknown := (asked := {word.lower() for word in words if word}) - EXPORTS.keys():
-        raise TrackerError(f"The exports are {', '.join(EXPORTS)}; not {min(unknown)!r}.")
+    asked = export_kinds(export)
     folder = check_destination(folder, overwrite=overwrite)
     earlier = {kind for kind, name in EXPORTS.items() if is_untouched(folder, name)}
     for kind in asked - earlier:
@@ -84,6 +93,11 @@ def digest(path: Path) -> str:
     return found.hexdigest()
 
 
+def digests(folder: Path, names: Iterable[str]) -> dict[str, str]:
+    """Of those that the folder holds."""
+    return {name: digest(folder / name) for name in names if (folder / name).exists()}
+
+
 def is_untouched(folder: Path, name: str) -> bool:
     """Whether a table or an export of a result is as it was written."""
     with suppress(OSError, ValueError, KeyError, TypeError):
@@ -102,19 +116,27 @@ def check_model_file(file: str | Path, *, overwrite: bool) -> Path:
 
 
 @contextmanager
+def writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        kind = DiskFullError if error.errno in NO_ROOM else TrackerError
+        raise kind(f"Could not write {folder}: {error.strerror or error}.") from error
+
+
+@contextmanager
 def staged(folder: Path, names: tuple[str, ...]) -> Iterator[Path]:
     """A hidden folder in which to write these files. They move into `folder` if all goes well."""
     exists = folder.exists()
-    staging = (folder if exists else folder.parent) / f".cdbn-{uuid.uuid4().hex}"
+    staging = (folder if exists else folder.parent) / f"{STAGING}{uuid.uuid4().hex}"
     try:
-        staging.mkdir(parents=True)
-        yield staging
-        if exists:
-            _move_in(staging, folder, names)
-        else:
-            staging.rename(folder)
-    except OSError as error:
-        raise TrackerError(f"Could not write {folder}: {error.strerror or error}.") from error
+        with writing(folder):
+            staging.mkdir(parents=True)
+            yield staging
+            if exists:
+                _move_in(staging, folder, names)
+            else:
+                staging.rename(folder)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
 

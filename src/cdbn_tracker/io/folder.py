@@ -1,110 +1,121 @@
-"""Open a folder that holds a TIFF file for each frame, or for each frame, channel and plane."""
+"""Sort freely named TIFF files into movies, by the numbers and the dyes in their names."""
 
 from __future__ import annotations
 
-import math
 import re
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-import imagecodecs
-import numpy as np
-import tifffile
+from cdbn_tracker.io.naming import DYES, natural
+from cdbn_tracker.io.series import Part
+from cdbn_tracker.io.tiff import SUFFIXES
 
-from cdbn_tracker.errors import TrackerError
-from cdbn_tracker.io.calibration import read_calibration
-from cdbn_tracker.io.tiff import SUFFIXES, blaming, labels_of, whole_series
-from cdbn_tracker.lazy import LazyArray
-from cdbn_tracker.movie import Stack
+# What a number in a file name counts, by the letters before it.
+PREFIXES = {
+    "T": "t|tp|time|timepoint|frame",
+    "C": "c|ch|channel|w",
+    "Z": "z|slice",
+    "P": "s|p|xy|pos|position|site|field",
+}
+FREE = "?"  # any other number: time, unless the files are movies already or another number is
+DYE = re.compile(rf"(?<![a-z\d])(?:{DYES})(?![a-z\d])", re.IGNORECASE)
 
-# What a number in a file name counts, by the letters before it. Any other number is time.
-PREFIXES = {"C": "c|ch|channel|w", "Z": "z|slice", "P": "s|p|xy|pos|position|site"}
+
+class Group(NamedTuple):
+    """The files of one movie."""
+
+    label: str  # what their names have in common
+    site: str
+    parts: tuple[Part, ...]
+
+
+class Template:
+    """Files whose names differ only in their numbers and dyes."""
+
+    def __init__(self, files: list[Path]) -> None:
+        self.files, pieces = files, [_pieces(file) for file in files]
+        self._words = pieces[0][::2]
+        self._numbers = [[int(digits) for digits in piece[1::2]] for piece in pieces]
+        columns = enumerate(zip(*self._numbers, strict=True))
+        self._roles = {n: _role(self._words[n]) for n, column in columns if len(set(column)) > 1}
+        self.counts_time = "T" in self._roles.values()
+        self.is_numbered = bool({"T", FREE} & {*self._roles.values()})
+
+    def movies(self, *, stacks: bool) -> Iterator[Group]:
+        """`stacks` says that each file has all the frames of a movie or of one of its channels."""
+        roles = self._as_stacks() if stacks else self._as_frames()
+        dyes = ["-".join(DYE.findall(file.name)) for file in self.files]
+        fields = [
+            {role: [row[n] for n in roles if roles[n] == role] for role in PREFIXES}
+            for row in self._numbers
+        ]
+        planes = sorted({tuple(field["Z"]) for field in fields})
+        groups = defaultdict(list)
+        for file, dye, field in zip(self.files, dyes, fields, strict=True):
+            time = field["T"][0] if len(field["T"]) == 1 else _text(field["T"]) or None
+            channel = f"{_text(field['C'])} {dye * (len(set(dyes)) > 1)}".strip()
+            groups[_text(field["P"])].append(
+                Part(file, time, channel, planes.index(tuple(field["Z"])))
+            )
+        for position, parts in groups.items():
+            sites = [n for n, role in self._roles.items() if role == roles[n] == "P"]
+            site = position if len(sites) == 1 and position.isdecimal() else ""
+            yield Group(self._label(parts, roles), site, tuple(parts))
+
+    def _as_stacks(self) -> dict[int, str]:
+        return {n: role if role in "CZ" else "P" for n, role in self._roles.items()}
+
+    def _as_frames(self) -> dict[int, str]:
+        roles = self._roles
+        if len(roles) == 1 and len({DYE.sub("", file.name) for file in self.files}) > 1:
+            return dict.fromkeys(roles, "T")
+        free = [n for n, role in roles.items() if role in ("T", FREE)]
+        times = {tuple(row[n] for n in free) for row in self._numbers}
+        longest = max((len(set(column)) for column in zip(*times, strict=True)), default=0)
+        clock = any(self._words[n + 1][:1].lower() in ("h", "m") for n in free)  # as in 1d06h30m
+        if len(free) > 1 and len(times) > 1.5 * longest and not clock:  # a grid: movies by frames
+            time = max(free, key=lambda n: (roles[n] == "T", n))
+            return roles | {n: "T" if n == time else "P" for n in free}
+        return roles | dict.fromkeys(free, "T")
+
+    def _label(self, parts: list[Part], roles: dict[int, str]) -> str:
+        if len(parts) == 1:
+            return stem(parts[0].file)
+        pieces = _pieces(parts[0].file)
+        for n in (n for n, role in roles.items() if role != "P"):
+            prefix = rf"(?<![a-z])({PREFIXES[roles[n]]})[_-]?$"
+            pieces[2 * n : 2 * n + 2] = re.sub(prefix, "", pieces[2 * n], flags=re.I), ""
+        return "_".join(re.findall(r"[^\s_-]+", "".join(pieces)))
+
+
+def templates(files: list[Path]) -> list[Template]:
+    alike = defaultdict(list)
+    for file in files:
+        alike[tuple(word.lower() for word in _pieces(file)[::2])].append(file)
+    return [Template(group) for group in alike.values()]
 
 
 def frame_files(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> list[Path]:
     files = (file for file in folder.iterdir() if file.suffix.lower() in suffixes)
     visible = (file for file in files if not file.name.startswith("."))
-    return sorted(visible, key=lambda file: (len(file.stem), file.stem.lower()))
+    return sorted(visible, key=lambda file: natural(file.name))
 
 
-def open_folder(folder: Path) -> Stack:
-    files = frame_files(folder)
-    if not files:
-        raise TrackerError(f"{folder} holds no TIFF images.")
-    axes, grid = arrange(files)
-    with blaming(files[0]), tifffile.TiffFile(files[0]) as tiff:
-        first, calibration = tiff.series[0], read_calibration(tiff)
-        pages = slice(len(first))
-    for file in files:
-        with blaming(file), tifffile.TiffFile(file) as tiff:
-            series = whole_series(tiff, file)
-        if len(series) > 1:
-            raise TrackerError(f"{file} holds a movie of its own. Open that file, not the folder.")
-        if (series[0].shape, series[0].dtype) != (first.shape, first.dtype):
-            raise TrackerError(
-                f"{file} differs in size or type from {files[0].name}: "
-                f"{series[0].shape} {series[0].dtype} against {first.shape} {first.dtype}."
-            )
-
-    def read(*index: int) -> np.ndarray:
-        if index not in grid:
-            return np.zeros(first.shape, first.dtype)
-        with blaming(grid[index]):
-            # Twice as quick as tifffile on compressed strips, and leaves other threads running.
-            return imagecodecs.tiff_decode(grid[index].read_bytes(), pages).reshape(first.shape)
-
-    counts = tuple(max(column) + 1 for column in zip(*grid, strict=True))
-    missing = sorted(set(range(counts[0])) - {index[0] for index in grid})
-    notes = (f"No file is numbered for frames {missing}, so they are blank.",) if missing else ()
-    pixels = LazyArray(counts + first.shape, first.dtype, len(counts), read)
-    labels = axes + labels_of(first)
-    return Stack(pixels, labels, str(folder), str(folder.resolve()), *calibration, notes)
+def stem(path: Path) -> str:
+    return re.sub(r"(\.ome)?\.(tiff?|png|nd2|lif|czi|zarr)$", "", path.name, flags=re.IGNORECASE)
 
 
-def arrange(files: list[Path]) -> tuple[str, dict[tuple[int, ...], Path]]:
-    """The axes that the file names span, time first, and the file at each index."""
-    parts = [re.split(r"(\d+)", file.stem.lower()) for file in files]
-    words = Counter(tuple(part[::2]) for part in parts).most_common(1)[0][0]
-    if odd := [file for file, part in zip(files, parts, strict=True) if tuple(part[::2]) != words]:
-        raise TrackerError(f"{odd[0]} is not named like the other frames. Move it elsewhere.")
-    numbers = np.array([[int(digits) for digits in part[1::2]] for part in parts], object)
-    varying = [n for n, column in enumerate(numbers.T) if len(set(column)) > 1]
-    roles = {n: _role(words[n]) for n in varying}
-    if "T" not in roles.values() and len(varying) <= 1:
-        roles = dict.fromkeys(varying, "T")
-    axes = "T" + "".join(axis for axis in PREFIXES if axis in roles.values())
-    fields = {axis: numbers[:, [n for n in varying if roles[n] == axis]] for axis in axes}
-    indices = [_ranks(fields[axis]) for axis in axes]
-    grid_size = math.prod(max(index) + 1 for index in indices)
-    if fields["T"].shape[1] == 1 and _has_holes(times := fields["T"][:, 0]):
-        indices[0] = list(times - min(times))
-    grid = dict(zip(zip(*indices, strict=True), files, strict=True))
-    clock = any(words[n + 1][:1] in ("h", "m") for n in varying)  # such as 01d06h30m
-    if not len(files) == len(grid) == grid_size or (_restarts(fields["T"]) and not clock):
-        raise TrackerError(
-            f"The numbers in the file names of {files[0].parent} do not give one file for each "
-            "frame and channel. Keep one movie in a folder, named like t001.tif or t001_c1.tif."
-        )
-    return axes, grid
+def _pieces(file: Path) -> list[str]:
+    """Words and numbers in turn."""
+    return re.split(r"(\d+)", DYE.sub("", stem(file)))
 
 
 def _role(word: str) -> str:
-    ends = (axis for axis, p in PREFIXES.items() if re.search(f"(?<![a-z])({p})[_-]?$", word))
-    return next(ends, "T")
+    ends = (r for r, p in PREFIXES.items() if re.search(f"(?<![a-z])({p})[_-]?$", word, re.I))
+    return next(ends, FREE)
 
 
-def _ranks(rows: np.ndarray) -> list[int]:
-    rank = {key: n for n, key in enumerate(sorted({tuple(row) for row in rows}))}
-    return [rank[tuple(row)] for row in rows]
-
-
-def _has_holes(times: np.ndarray) -> bool:
-    """Whether the numbers count frames one by one, with a few left out."""
-    present = len(set(times))
-    return present < max(times) - min(times) + 1 <= 1.25 * present + 1
-
-
-def _restarts(rows: np.ndarray) -> bool:
-    """Whether the numbers form a grid, as wells by frames do, and not a single series."""
-    counts = [len(set(column)) for column in rows.T]
-    return len(counts) > 1 and len({tuple(row) for row in rows}) >= 2 * max(counts)
+def _text(numbers: list[int]) -> str:
+    return "-".join(map(str, numbers))

@@ -11,8 +11,9 @@ import imagecodecs
 import numpy as np
 
 from cdbn_tracker.errors import TrackerError
-from cdbn_tracker.io.folder import arrange, frame_files
+from cdbn_tracker.io.folder import frame_files, templates
 from cdbn_tracker.io.movies import open_stack
+from cdbn_tracker.io.series import Series
 from cdbn_tracker.io.tiff import SUFFIXES
 from cdbn_tracker.lazy import LazyArray
 from cdbn_tracker.movie import Movie, Stack
@@ -52,8 +53,9 @@ def _open_folder(folder: Path) -> Stack:
     files = [file for file in files if "mask" in file.stem.lower()] or files  # beside the frames
     if not files:
         raise TrackerError(f"{folder} holds no TIFF or PNG images.")
-    axes, grid = arrange(files)
-    if axes != "T":
+    (_, _, parts), *others = (one for kind in templates(files) for one in kind.movies(stacks=False))
+    frames, _ = Series(parts).frames()
+    if others or len(grid := {frames[part.time]: part.file for part in parts}) < len(files):
         raise TrackerError(f"{folder} must hold one label image for each frame, and no others.")
 
     def decode(file: Path) -> np.ndarray:
@@ -65,12 +67,12 @@ def _open_folder(folder: Path) -> Stack:
     first = decode(files[0])
 
     def read(frame: int) -> np.ndarray:
-        image = decode(grid[frame,]) if (frame,) in grid else np.zeros_like(first)
+        image = decode(grid[frame]) if frame in grid else np.zeros_like(first)
         if image.shape != first.shape:
-            raise TrackerError(f"{grid[frame,]} differs in size from {files[0].name}.")
+            raise TrackerError(f"{grid[frame]} differs in size from {files[0].name}.")
         return image
 
-    pixels = LazyArray((max(grid)[0] + 1, *first.shape), first.dtype, 1, read)
+    pixels = LazyArray((max(grid) + 1, *first.shape), first.dtype, 1, read)
     return Stack(pixels, "", str(folder), str(folder.resolve()))
 
 

@@ -3,22 +3,87 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from cdbn_tracker.errors import TrackerError
-from cdbn_tracker.io.folder import open_folder
-from cdbn_tracker.io.tiff import open_tiff
-from cdbn_tracker.movie import Stack
+from cdbn_tracker.io.bioio_files import FORMATS, is_zarr_image, open_with_bioio
+from cdbn_tracker.io.micro_manager import open_micro_manager
+from cdbn_tracker.io.plates import Entry, no_images, scan
+from cdbn_tracker.io.series import open_series
+from cdbn_tracker.io.tiff import SUFFIXES, open_tiff
+from cdbn_tracker.movie import Movie, Stack
+from cdbn_tracker.positions import Position, choose
+from cdbn_tracker.settings import Settings
 
 SAMPLE = Path(__file__).parent.parent / "sample_data" / "simulated-nuclei.ome.tif"
 
 
+def open_movie(source: Any, settings: Settings) -> Movie:
+    """A file, a folder, or a NumPy, Dask or xarray array.
+
+    Of a plate's folder, the movie's settings hold the position that finds it again.
+    """
+    stack, position = _open(source, settings.position, settings.pattern)
+    return Movie(stack, replace(settings, position=position))
+
+
 def open_stack(source: Any) -> Stack:
-    """A TIFF file, a folder of frames, or a NumPy, Dask or xarray array."""
+    """The pixels of a source that holds one movie, whatever its axes mean."""
+    return _open(source, None, None)[0]
+
+
+def _open(source: Any, position: Position, pattern: str | None) -> tuple[Stack, Position]:
     if not isinstance(source, str | os.PathLike):
-        return Stack.of(source)
-    path = Path(source).expanduser()
-    if not path.exists():
+        return Stack.of(source), position
+    if is_one_file(path := existing(source)):
+        return _open_file(path, position), position
+    # A movie's own folder may have others inside, such as those of its masks.
+    plate = None if pattern or isinstance(position, str) else scan(path, depth=0)
+    plate = plate if plate and plate.entries else scan(path, pattern)
+    if not plate.entries:
+        raise TrackerError(no_images(path, pattern))
+    names = tuple(entry.place.movie for entry in plate.entries)
+    if len(names) == 1 and plate.entries[0].file and position != names[0]:
+        return open_entry(plate.entries[0]._replace(position=position), path), position
+    entry = plate.entries[chosen := choose(names, position, str(path))]
+    stack = open_entry(entry, path)
+    if entry.file:
+        return stack, None
+    if len(names) > 1:
+        return replace(stack, positions=names, position=chosen), entry.place.movie
+    if odd := [file for file in plate.left_out if file.suffix.lower() in SUFFIXES]:
+        note = f"Images that are not named like the frames were left out, such as {odd[0].name}."
+        stack = replace(stack, notes=(*stack.notes, note))
+    return stack, position
+
+
+def open_entry(entry: Entry, root: Path) -> Stack:
+    """A movie that was found in the folder `root`."""
+    if entry.fault:
+        raise TrackerError(entry.fault)
+    if entry.file:
+        return _open_file(entry.file, entry.position)
+    name = entry.place.movie
+    stack = open_series(
+        entry.series, str(root) if root.resolve().name == name else f"{name} in {root}"
+    )
+    return replace(stack, path=str(root.resolve()), positions=(name,), position=0)
+
+
+def existing(source: str | os.PathLike) -> Path:
+    if not (path := Path(source).expanduser()).exists():
         raise TrackerError(f"{path} does not exist.")
-    return open_folder(path) if path.is_dir() else open_tiff(path)
+    return path
+
+
+def is_one_file(path: Path) -> bool:
+    """A Zarr image counts as one."""
+    return not path.is_dir() or is_zarr_image(path)
+
+
+def _open_file(path: Path, position: Position) -> Stack:
+    if path.is_dir() or path.suffix.lower() in FORMATS:
+        return open_with_bioio(path, position)
+    return open_micro_manager(path, position) or open_tiff(path, position)

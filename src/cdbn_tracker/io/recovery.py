@@ -22,7 +22,7 @@ from numpy.lib.recfunctions import repack_fields
 from platformdirs import user_data_path
 
 from cdbn_tracker.errors import TrackerError
-from cdbn_tracker.io.results import PRODUCT
+from cdbn_tracker.io.destination import PRODUCT
 from cdbn_tracker.lineage import Fate, Lineage, Track, nucleus_type
 from cdbn_tracker.movie import Movie
 from cdbn_tracker.work import Snapshot

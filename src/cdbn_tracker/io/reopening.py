@@ -15,9 +15,10 @@ from cdbn_tracker.analysis.sequences import Spans
 from cdbn_tracker.analysis.tables import intensity_columns
 from cdbn_tracker.errors import MovieNotFoundError, TrackerError
 from cdbn_tracker.io.masks import open_masks
-from cdbn_tracker.io.movies import open_stack
+from cdbn_tracker.io.movies import open_movie
 from cdbn_tracker.io.results import Result
 from cdbn_tracker.io.review_file import Notes
+from cdbn_tracker.lazy import LazyArray
 from cdbn_tracker.lineage import INTENSITY, SHAPE, Fate, Lineage, Track, nucleus_type
 from cdbn_tracker.movie import Movie, Reading
 from cdbn_tracker.outlines import Outline, Outlines
@@ -69,10 +70,29 @@ def find_movie(saved: Snapshot, folder: Path | None, settings: Settings, advice:
     """Look where the movie was, where it was as seen from the result, and beside the result."""
     for place in _places(saved.run, folder):
         with suppress(TrackerError):
-            return checked_movie(saved, Movie(open_stack(place), settings))
+            return movie_at(saved, place, settings)
     path = saved.run["movie"]["path"]
     where = f"was not found at {path}" if path else "was an array, and not a file"
     raise MovieNotFoundError(f"The movie of this result {where}. {advice}")
+
+
+def movie_at(saved: Snapshot, source: Any, settings: Settings) -> Movie:
+    """The result's movie, from its plate or from a file or folder that holds it alone."""
+    try:
+        movie = open_movie(source, settings)
+    except TrackerError:
+        if settings.position is None:
+            raise
+        movie = open_movie(source, replace(settings, position=None))
+    stack, frames = movie.stack, saved.run["movie"]["frames"]
+    if stack.missing and movie.frames - len(stack.missing) == frames:
+        # Before format version 3, time points that were not numbered one by one left no gaps.
+        kept, pixels = np.setdiff1d(range(movie.frames), stack.missing), stack.pixels
+        closed = LazyArray(
+            (frames, *pixels.shape[1:]), pixels.dtype, 1, lambda t: pixels[int(kept[t])]
+        )
+        movie = Movie(replace(stack, pixels=closed, notes=(), missing=()), movie.settings)
+    return checked_movie(saved, movie)
 
 
 def checked_movie(saved: Snapshot, movie: Movie) -> Movie:

@@ -29,7 +29,7 @@ from cdbn_tracker.io.destination import (
     TABLES,
     check_model_file,
     check_result,
-    digest,
+    digests,
     staged,
 )
 from cdbn_tracker.io.review_file import Notes
@@ -40,8 +40,7 @@ from cdbn_tracker.work import Snapshot
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-PRODUCT = "napari-cdbn-tracker"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DAMAGE = (
     OSError,
     EOFError,
@@ -111,22 +110,26 @@ class Result:
         `export` adds any of "ctc", "geff", "trackmate", "png" and "svg". The exports of a result
         that is replaced are written anew, so that none is out of date.
         """
+        folder, exports = check_result(folder, overwrite=overwrite, export=export)
+        with staged(folder, (*(EXPORTS[kind] for kind in exports), *FILES)) as staging:
+            self.write(staging, folder, exports)
+        return folder
+
+    def write(self, staging: Path, folder: Path, exports: list[str]) -> None:
+        """Fill an empty folder, whose files will be moved to `folder`."""
         from cdbn_tracker.io.exports import write_export
 
-        folder, exports = check_result(folder, overwrite=overwrite, export=export)
-        extras = [EXPORTS[kind] for kind in exports]
-        with staged(folder, (*extras, *FILES)) as staging, ThreadPoolExecutor(1) as helper:
+        with ThreadPoolExecutor(1) as helper:
             packing = helper.submit(self._write_arrays, staging)
             self.tracks.to_csv(staging / "tracks.csv", index=False)
             self.cells.to_csv(staging / "cells.csv", index=False)
             for kind in exports:
                 write_export(kind, self, staging / EXPORTS[kind])
-            digests = {name: digest(staging / name) for name in (*TABLES, *extras)}
-            run = self.run | {"sha256": digests, "movie_from_here": self._way_to_movie(folder)}
+            written = digests(staging, (*TABLES, *(EXPORTS[kind] for kind in exports)))
+            run = self.run | {"sha256": written, "movie_from_here": self._way_to_movie(folder)}
             text = json.dumps(run, indent=2, default=np.generic.item)
             (staging / "run.json").write_text(text + "\n", encoding="utf-8")
             packing.result()
-        return folder
 
     def save_model(self, file: str | Path, *, overwrite: bool = False) -> Path:
         """Write the network as this movie's fine-tuning left it, for use as another's `model`."""

@@ -19,37 +19,59 @@ from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io.calibration import read_calibration
 from cdbn_tracker.lazy import LazyArray
 from cdbn_tracker.movie import CACHE_BYTES, Stack
+from cdbn_tracker.positions import Position, choose, distinct
 
 SUFFIXES = (".tif", ".tiff")
 LETTERS = {**{letter: letter for letter in "TCZYXS"}, "R": "P"}
 
 
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def blaming(path: Path, kind: str = "a TIFF image") -> Iterator[None]:
     """Turn the many ways in which decoding fails into one message that names the file."""
     try:
         yield
     except (TrackerError, MemoryError):
         raise
     except Exception as error:
-        raise TrackerError(f"{path} cannot be read as a TIFF image ({error}).") from error
+        cause = " ".join(str(error).split())
+        raise TrackerError(f"{path} cannot be read as {kind} ({cause}).") from error
 
 
-def open_tiff(path: Path) -> Stack:
+def open_tiff(path: Path, position: Position = None) -> Stack:
     with blaming(path):
         tiff = tifffile.TiffFile(path)
         try:
-            pixels, labels = _lazy_pixels(tiff, path)
-            stack = Stack(pixels, labels, str(path), str(path.resolve()), *read_calibration(tiff))
+            stack = _stack(tiff, path, position)
         except BaseException:
             tiff.close()
             raise
-    weakref.finalize(pixels, tiff.close)
+    weakref.finalize(stack.pixels, tiff.close)
     return stack
 
 
+def first_axes(path: Path) -> dict[str, int]:
+    """The lengths of a file's axes, but for those of the image plane and of its colours."""
+    with blaming(path), tifffile.TiffFile(path) as tiff:
+        first, *others = whole_series(tiff, path)
+        if spans_files(tiff):  # it is only a part, whatever its series has
+            return {"C": 1}
+        sizes = dict(zip(labels_of(first), first.shape, strict=True))
+        sizes |= {"T": len(others) + 1} if others else {}
+        colour = "S" * labels_of(first).endswith("S")
+        return {
+            axis: side for axis, side in sizes.items() if side > 1 and axis not in "YX" + colour
+        }
+
+
+def spans_files(tiff: tifffile.TiffFile) -> bool:
+    """Whether it is one of the files over which an OME-TIFF movie is spread."""
+    if not tiff.is_ome:
+        return False
+    return any(len({page.parent for page in one if page is not None}) > 1 for one in tiff.series)
+
+
 def whole_series(tiff: tifffile.TiffFile, path: Path) -> list[tifffile.TiffPageSeries]:
-    """The file's series, after checks that it is whole and that they are alike."""
+    """The series that lie in this file, after a check that it is whole."""
     handle, last = tiff.filehandle, tiff.pages[-1]
     handle.seek(tiff.pages.next_page_offset or 0)
     (next_page,) = struct.unpack(tiff.tiff.offsetformat, handle.read(tiff.tiff.offsetsize))
@@ -60,37 +82,77 @@ def whole_series(tiff: tifffile.TiffFile, path: Path) -> list[tifffile.TiffPageS
     )
     if next_page or end > handle.size or sum(one.size for one in series) < promised:
         raise TrackerError(f"{path} is cut off: it ends before its last image does.")
-    if odd := [one.shape for one in series if one.shape != series[0].shape]:
-        raise TrackerError(f"{path} holds images of different sizes: {series[0].shape}, {odd[0]}.")
+    if tiff.is_ome and len(series) > 1:
+        return [
+            one for one in series if any(page is not None and page.parent is tiff for page in one)
+        ]
     return series
 
 
-def labels_of(series: tifffile.TiffPageSeries) -> str:
+def labels_of(series: tifffile.TiffPageSeries | tifffile.TiffPage) -> str:
     labels = "".join(LETTERS.get(letter, UNKNOWN) for letter in series.axes)
     # Writers store a stack of three or four grey images as the planes of one colour image.
     is_colour = series.axes.endswith("S") and series.shape[-1] in (3, 4)
     return labels if is_colour else labels.replace("S", UNKNOWN if "T" in labels else "S")
 
 
-def _lazy_pixels(tiff: tifffile.TiffFile, path: Path) -> tuple[Any, str]:
-    series = whole_series(tiff, path)
+def _stack(tiff: tifffile.TiffFile, path: Path, position: Position) -> Stack:
+    """Each position is a series. So is each page, if they were appended one at a time."""
+    series, names, chosen = whole_series(tiff, path), tuple[str, ...](), 0
+    timed = [one for one in series if "T" in one.axes]
+    if len(series) > 1 and (timed or (tiff.is_ome and len(series[0]) > 1)):
+        series = timed or series
+        names = distinct([one.name for one in series])
+        series = [series[chosen := choose(names, position, str(path))]]
+    if odd := [one.shape for one in series if one.shape != series[0].shape]:
+        raise TrackerError(f"{path} holds images of different sizes: {series[0].shape}, {odd[0]}.")
+    missing = _missing_frames(series[0], path) if series[0].kind == "ome" else ()
+    pixels, labels = _lazy_pixels(tiff, series, path)
+    read = read_calibration(tiff, tiff.series.index(series[0]))
+    where = str(path), str(path.resolve())
+    return Stack(
+        pixels, labels, *where, missing=missing, positions=names, position=chosen, **read._asdict()
+    )
+
+
+def _missing_frames(series: tifffile.TiffPageSeries, path: Path) -> tuple[int, ...]:
+    """Those that the OME metadata lists and no file holds, as after an aborted run."""
+    absent = np.reshape([page is None for page in series], series.shape[: _depth(series)])
+    if not absent.any():
+        return ()
+    frames = np.moveaxis(absent, time := max(series.axes.find("T"), 0), 0)
+    frames = frames.reshape(len(frames), -1)
+    if series.axes[time] != "T" or (frames.any(1) != frames.all(1)).any():
+        raise TrackerError(f"{path} lacks images that its OME metadata lists. Is a file missing?")
+    return tuple(np.flatnonzero(frames.all(1)).tolist())
+
+
+def _depth(series: tifffile.TiffPageSeries) -> int:
+    """How many of its axes count pages."""
+    return next(
+        n for n in range(series.ndim) if math.prod(series.shape[n:]) == series.keyframe.size
+    )
+
+
+def _lazy_pixels(
+    tiff: tifffile.TiffFile, series: list[tifffile.TiffPageSeries], path: Path
+) -> tuple[Any, str]:
     first, labels = series[0], labels_of(series[0])
-    if len(series) == 1 and first.dataoffset is not None:
+    if len(series) == 1 and not spans_files(tiff) and first.dataoffset is not None:
         dtype = np.dtype(tiff.byteorder + first.dtype.char)
         return _uncompressed(path, dtype, first.dataoffset, first.shape, labels), labels
-    depth = next(n for n in range(first.ndim) if math.prod(first.shape[n:]) == first.keyframe.size)
-    lock = threading.Lock()
+    depth, lock = _depth(first), threading.Lock()
 
     def read(which: int, *index: int) -> np.ndarray:
         page = int(np.ravel_multi_index(index, first.shape[:depth])) if depth else 0
         with lock, blaming(path):
+            if series[which][page] is None:
+                return np.zeros(first.shape[depth:], first.dtype)
             return tiff.asarray(page, series=series[which]).reshape(first.shape[depth:])
 
-    # Pages appended one at a time make a series each; in OME files, each position does.
-    outer = "P" if tiff.is_ome or "T" in labels else UNKNOWN
     if len(series) == 1:
         return LazyArray(first.shape, first.dtype, depth, lambda *index: read(0, *index)), labels
-    return LazyArray((len(series), *first.shape), first.dtype, depth + 1, read), outer + labels
+    return LazyArray((len(series), *first.shape), first.dtype, depth + 1, read), UNKNOWN + labels
 
 
 def _uncompressed(path: Path, dtype: np.dtype, start: int, shape: tuple, labels: str) -> Any:

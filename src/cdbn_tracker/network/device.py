@@ -37,6 +37,17 @@ def repeatable(device: torch.device) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def one_thread() -> Iterator[int]:
+    """Within this, PyTorch uses one thread. It yields how many it had."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield threads
+    finally:
+        torch.set_num_threads(threads)
+
+
 def quick_precision(device: torch.device) -> AbstractContextManager:
     """Within this, a CPU with bfloat16 instructions uses them, which doubles its speed."""
     abilities: dict = getattr(torch.cpu, "get_capabilities", dict)()  # new in PyTorch

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from cdbn_tracker.network.cdbn import CDBN, CENTRE, MASK, OFFSET
-from cdbn_tracker.network.device import quick_precision, repeatable
+from cdbn_tracker.network.device import one_thread, quick_precision, repeatable
 from cdbn_tracker.network.lessons import beliefs, lesson_loss, wanted_maps
 
 PATCH = 32  # working pixels
@@ -84,7 +84,8 @@ class FineTuner:
         sets = (self.ground_truth, [s for frame in self.long_term for s in frame], self.short_term)
         if not any(sets):
             return
-        with repeatable(self.network.device):
+        # Gradients that several threads add up depend on how many there are.
+        with repeatable(self.network.device), one_thread():
             self.network = copy.deepcopy(self.network)  # others may still be reading the old one
             velocities = [torch.zeros_like(weight) for weight in self.network.parameters()]
             for _ in range(steps):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,11 +13,9 @@ from safetensors.torch import load, load_file, save
 from torch import nn
 
 from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.network import SHIPPED_STATES
 from cdbn_tracker.network.cdbn import CDBN
 from cdbn_tracker.network.states import StateCDBN
-
-SHIPPED = Path(__file__).with_name("nuclei.safetensors")
-SHIPPED_STATES = SHIPPED.with_name("states.safetensors")
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -26,6 +25,18 @@ def load_network(file: Path, device: torch.device, content: bytes | None = None)
     return _load(CDBN(), file, device, content)
 
 
+def starting_network(file: Path, device: torch.device) -> tuple[CDBN, str]:
+    """The network and the SHA-256 of its file. Projects share it, and change only copies."""
+    changed = file.stat().st_mtime_ns if file.exists() else 0
+    return _starting_network(file.resolve(), changed, device)
+
+
+@lru_cache(2)
+def _starting_network(file: Path, changed: int, device: torch.device) -> tuple[CDBN, str]:
+    return load_network(file, device), hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+@cache
 def load_state_network(device: torch.device) -> StateCDBN:
     return _load(StateCDBN(), SHIPPED_STATES, device, None)
 
@@ -43,7 +54,3 @@ def _load(network: Network, file: Path, device: torch.device, content: bytes | N
 def network_bytes(network: nn.Module) -> bytes:
     """The content of a model file."""
     return save({name: value.cpu().contiguous() for name, value in network.state_dict().items()})
-
-
-def fingerprint(file: Path) -> str:
-    return hashlib.sha256(file.read_bytes()).hexdigest()

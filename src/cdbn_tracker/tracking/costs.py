@@ -119,7 +119,7 @@ def _tint_cost(before: np.ndarray, after: np.ndarray, frames: np.ndarray) -> np.
     if not before.any():
         return np.zeros(len(frames))
     scale = (0.03 + 0.05 * np.maximum(before, after).clip(0)) * frames[:, None]
-    return np.minimum(surprise(after - before, scale, 3).sum(1), MOST_TINT_COST)
+    return np.minimum(np.nansum(surprise(after - before, scale, 3), 1), MOST_TINT_COST)
 
 
 def _log_ratio(one: np.ndarray, other: np.ndarray, field: str) -> np.ndarray:

@@ -20,7 +20,7 @@ def likeliest(
     `positions` and distances are in diameters.
     """
     sure = np.flatnonzero((spots["confidence"] > 0.5) & (spots["doubleness"] < 0.3))
-    looks = np.c_[np.log(spots["signal"]), 4 * spots["tint"]]
+    looks = np.c_[np.log(spots["signal"]), 4 * np.nan_to_num(spots["tint"])]
     points = np.c_[10 * spots["frame"], positions, looks][sure]
     wanted = points + 10 * later * np.eye(points.shape[1])[0]
     _, match = KDTree(points, balanced_tree=False).query(wanted)

@@ -62,7 +62,8 @@ def survey(movie: Movie, mix: Mix, network: CDBN, diameter: float | None = None)
         seen = look(diameter, SURVEY_SPAN)
     region, _, noise = signal(diameter, SURVEY_SPAN)
     others = [other for other in range(movie.channels) if [other] != list(mix)][:TINTS]
-    tints = {other: _bright_level(region.signal(movie, {other: 1}, diameter)) for other in others}
+    lights = {other: region.signal(movie, {other: 1}, diameter) for other in others}
+    tints = {other: _bright_level(light) for other, light in lights.items() if light.any()}
     return Survey(diameter, noise, _faint_level(seen), tints, busy)
 
 

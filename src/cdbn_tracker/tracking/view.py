@@ -31,6 +31,8 @@ class View:
         # The bounds matter only if the frames that set the units were blank.
         self.region, self._signal = region, signal.clamp(-1e6, 1e6)
         self.tints = [tint[:, 0].clamp(-10, 10).numpy() for tint in tints]
+        for tint in self.tints:  # a frame that lacks the channel says nothing about it
+            tint[~tint.any((1, 2))] = np.nan
         self.signal = self._signal[:, 0].numpy()
         self.faint = faint
         self.scale = region.size / self.signal.shape[1:]

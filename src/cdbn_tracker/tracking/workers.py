@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-import torch
+from cdbn_tracker.network.device import one_thread
 
 MOST_WORKERS = 8  # more would only wait for the interpreter
 SWITCH_SECONDS = 2e-4  # or each small step of a worker waits 5 ms for the interpreter
@@ -16,13 +16,12 @@ SWITCH_SECONDS = 2e-4  # or each small step of a worker waits 5 ms for the inter
 @contextmanager
 def workers() -> Iterator[ThreadPoolExecutor]:
     """As many as PyTorch would use threads. Work that has not begun is dropped at the end."""
-    threads, switch = torch.get_num_threads(), sys.getswitchinterval()
-    pool = ThreadPoolExecutor(min(threads, MOST_WORKERS), "cdbn-tracker-work")
-    torch.set_num_threads(1)
-    sys.setswitchinterval(SWITCH_SECONDS)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(threads)
-        sys.setswitchinterval(switch)
+    with one_thread() as threads:
+        pool = ThreadPoolExecutor(min(threads, MOST_WORKERS), "cdbn-tracker-work")
+        switch = sys.getswitchinterval()
+        sys.setswitchinterval(SWITCH_SECONDS)
+        try:
+            yield pool
+        finally:
+            pool.shutdown(cancel_futures=True)
+            sys.setswitchinterval(switch)

@@ -10,8 +10,9 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 import numpy as np
 import pandas as pd
 
+from cdbn_tracker.io.destination import PRODUCT
 from cdbn_tracker.io.exports.graph import graph
-from cdbn_tracker.io.results import PRODUCT, Result
+from cdbn_tracker.io.results import Result
 from cdbn_tracker.lineage import State
 
 VERSION = "7.11.1"  # of TrackMate, whose layout this follows

@@ -1,0 +1,124 @@
+"""Open ND2, LIF, CZI and OME-Zarr through bioio's readers, which are optional."""
+
+from __future__ import annotations
+
+import json
+import threading
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cdbn_tracker.axes import letters
+from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.io.calibration import Calibration, interval, pixel_size
+from cdbn_tracker.io.tiff import blaming
+from cdbn_tracker.lazy import LazyArray
+from cdbn_tracker.movie import Reading, Stack
+from cdbn_tracker.positions import Position, choose, distinct
+
+TILE = "M"  # bioio's axis for the fields of a tile scan, each of which is a position here
+
+
+class Format(NamedTuple):
+    name: str
+    package: str
+    calibrate: Callable[[Any, str], tuple[Reading, Reading]]  # from a reader, and a source's name
+
+
+def zarr_attributes(path: Path) -> dict[str, Any] | None:
+    """The OME attributes of a Zarr group of either version. None for any other folder."""
+    for name in ("zarr.json", ".zattrs", ".zgroup"):
+        if (path / name).is_file():
+            with blaming(path / name, "Zarr metadata"):
+                found = json.loads((path / name).read_bytes())
+                found = found.get("attributes", found)
+                return dict(found.get("ome", found))
+    return None
+
+
+def is_zarr_image(path: Path) -> bool:
+    return "multiscales" in (zarr_attributes(path) or {})
+
+
+def open_with_bioio(path: Path, position: Position) -> Stack:
+    kind = FORMATS[".zarr" if path.is_dir() else path.suffix.lower()]
+    try:
+        module = import_module(kind.package.replace("-", "_"))
+    except ImportError as error:
+        raise TrackerError(
+            f"{path} needs bioio's {kind.name} reader. Install it with: pip install {kind.package}"
+        ) from error
+    with blaming(path, kind.name):
+        reader = module.Reader(path)
+        found = list(_time_lapses(reader, position))
+        names = distinct([name for name, _, _ in found])
+        _, scene, tile = found[chosen := choose(names, position, str(path))]
+        reader.set_scene(scene)
+        array = reader.xarray_dask_data.isel({TILE: tile}, missing_dims="ignore")
+        channels = tuple(map(str, reader.channel_names or ()))
+        read = Calibration(*kind.calibrate(reader, f"{kind.name} metadata"), channels)
+    labels, data, lock = letters(array.dims), array.data, threading.Lock()
+
+    def block(*index: int) -> np.ndarray:
+        # An ND2 file is closed after each read. In a Dask worker, the default is the cluster.
+        with lock, blaming(path, kind.name):
+            return data[index].compute(scheduler="synchronous")
+
+    pixels = LazyArray(data.shape, data.dtype, labels.find("T") + 1, block)
+    where = str(path), str(path.resolve())
+    return Stack(pixels, labels, *where, positions=names, position=chosen, **read._asdict())
+
+
+def _time_lapses(reader: Any, wanted: Position) -> Iterator[tuple[str, int, int]]:
+    """The name, scene and tile of each. Snapshots beside them do not count."""
+    names, sizes = distinct(reader.scenes), {}
+    # Opening a scene is slow, so a plate's worker opens only its own.
+    own = [
+        n for n, name in enumerate(names) if name in (wanted, str(wanted).rpartition(" tile ")[0])
+    ]
+    for scene in own or range(len(names)):
+        reader.set_scene(scene)
+        sizes[scene] = dict(reader.dims.items())
+    for scene in [n for n in sizes if sizes[n].get("T", 1) > 1] or sizes:
+        tiles = sizes[scene].get(TILE, 1)
+        for tile in range(tiles):
+            yield names[scene] + f" tile {tile}" * (tiles > 1), scene, tile
+
+
+def _nd2(reader: Any, source: str) -> tuple[Reading, Reading]:
+    """An uncalibrated file states a pixel of 1 µm."""
+    volume = reader.xarray_dask_data.attrs["unprocessed"]["metadata"].channels[0].volume
+    width, height = np.multiply(volume.axesCalibration, volume.axesCalibrated)[:2]
+    return pixel_size(width, "µm", source, height), _timed(reader, source)
+
+
+def _in_microns(reader: Any, source: str) -> tuple[Reading, Reading]:
+    sizes = reader.physical_pixel_sizes
+    return pixel_size(sizes.X, "µm", source, sizes.Y), _timed(reader, source)
+
+
+def _timed(reader: Any, source: str) -> Reading:
+    if step := reader.time_interval:
+        return interval(step.total_seconds(), "s", source)
+    times = np.asarray(reader.xarray_dask_data.coords.get("T", ()))  # a bare count is of integers
+    stamped = len(times) > 1 and times.dtype.kind == "f"
+    return interval(np.median(np.diff(times)) if stamped else 0, "s", source)
+
+
+def _zarr(reader: Any, source: str) -> tuple[Reading, Reading]:
+    """bioio gives the scales without their units. Writers put 1 for a scale that they lack."""
+    scale, axes = reader.scale, reader.dimension_properties
+    width, height = (None if side == 1 else side for side in (scale.X, scale.Y))
+    step = None if scale.T == 1 and "second" in str(axes.T.unit) else scale.T
+    return pixel_size(width, axes.X.unit, source, height), interval(step, axes.T.unit, source)
+
+
+FORMATS = {
+    ".nd2": Format("ND2", "bioio-nd2", _nd2),
+    ".lif": Format("LIF", "bioio-lif", _in_microns),
+    ".czi": Format("CZI", "bioio-czi", _in_microns),
+    ".zarr": Format("OME-Zarr", "bioio-ome-zarr", _zarr),
+}

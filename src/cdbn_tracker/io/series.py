@@ -1,0 +1,179 @@
+"""Make one movie of the files that hold its frames, channels and planes."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import accumulate, pairwise
+from pathlib import Path
+from statistics import median_low
+from typing import NamedTuple
+
+import imagecodecs
+import numpy as np
+import tifffile
+
+from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.io import calibration
+from cdbn_tracker.io.naming import natural
+from cdbn_tracker.io.tiff import blaming, labels_of, open_tiff, spans_files, whole_series
+from cdbn_tracker.lazy import LazyArray
+from cdbn_tracker.movie import Stack, some
+
+JITTER = 0.25  # of a step, by which a time point may be early or late
+MOST_BLANK = 0.8  # the share of a movie beyond which its numbers cannot be a count of frames
+
+
+class Part(NamedTuple):
+    """A file, and its place in the movie."""
+
+    file: Path
+    time: int | str | None = None
+    channel: str = ""
+    plane: int | None = None
+    offset: int = 0  # of its page, where a file holds several parts
+
+
+class Series(NamedTuple):
+    parts: tuple[Part, ...]
+    first_time: int | None = None  # the number that the first time point should have
+    minutes: bool = False  # whether the times are a clock's
+
+    @property
+    def channels(self) -> list[str]:
+        return sorted({part.channel for part in self.parts}, key=natural)
+
+    def step(self) -> int:
+        """The usual difference between numbered time points."""
+        times = sorted({part.time for part in self.parts if isinstance(part.time, int)})
+        return median_low([b - a for a, b in pairwise(times)] or [0])
+
+    def frames(self) -> tuple[dict[int | str | None, int], bool]:
+        """Each time point's frame, and whether they are evenly spaced but for missing ones."""
+        times = sorted({part.time for part in self.parts}, key=lambda time: natural(str(time)))
+        ranks = {time: rank for rank, time in enumerate(times)}
+        numbers = [time for time in times if isinstance(time, int)]
+        if len(numbers) < len(times) or not (step := self.step()):
+            return ranks, True
+        steps = [(later - earlier) / step for earlier, later in pairwise(numbers)]
+        late = 0 if self.first_time is None else max(numbers[0] - self.first_time, 0) // step
+        frames = list(accumulate(map(round, steps), initial=late * (late <= len(times) / 4)))
+        even = all(abs(size - max(round(size), 1)) <= JITTER for size in steps)
+        if even and len(times) >= (1 - MOST_BLANK) * frames[-1]:
+            return dict(zip(times, frames, strict=True)), True
+        return ranks, False
+
+
+def open_series(series: Series, name: str) -> Stack:
+    """The files hold a frame each if they are numbered by time, and else a whole channel each."""
+    files = [part.file for part in series.parts]
+    with blaming(files[0]), tifffile.TiffFile(files[0]) as tiff:
+        if spans_files(tiff):  # its metadata says where the other files belong
+            return replace(open_tiff(files[0]), name=name)
+        first, read = tiff.series[0], calibration.read_calibration(tiff)
+        pages = slice(len(first))
+    if len({part.time for part in series.parts}) == 1:
+        return _joined(series, name)
+    for file in files:
+        with blaming(file), tifffile.TiffFile(file) as tiff:
+            own, *others = whole_series(tiff, file)
+        if others or "T" in own.axes:
+            raise TrackerError(f"{file} holds a movie of its own. Open that file, not the folder.")
+        _check_alike(file, (own.shape, own.dtype), files[0], (first.shape, first.dtype))
+
+    def decode(part: Part) -> np.ndarray:
+        # Twice as quick as tifffile on compressed strips, and leaves other threads running.
+        return imagecodecs.tiff_decode(part.file.read_bytes(), pages).reshape(first.shape)
+
+    image = Stack(np.broadcast_to(np.zeros((), first.dtype), first.shape), labels_of(first), name)
+    return assemble(series, replace(image, **read._asdict()), decode)
+
+
+def assemble(series: Series, image: Stack, decode: Callable[[Part], np.ndarray]) -> Stack:
+    """`image` is like one part. A missing time point is blank, and any other missing part NaN."""
+    (frames, even), channels = series.frames(), series.channels
+    grid, planes = _grid(series, frames)
+    counts = (max(frames.values()) + 1, len(channels), planes)
+    present, shape = set(frames.values()), image.pixels.shape
+    missing = [frame for frame in range(counts[0]) if frame not in present]
+    patchy = [
+        t for t in sorted(present) if any((t, *at) not in grid for at in np.ndindex(counts[1:]))
+    ]
+    dtype = np.promote_types(image.pixels.dtype, "f4") if patchy else image.pixels.dtype
+    axes = [n for n, count in enumerate(counts) if n == 0 or count > 1]
+
+    def read(*index: int) -> np.ndarray:
+        at = dict(zip(axes, index, strict=True))
+        if not (part := grid.get((at[0], at.get(1, 0), at.get(2, 0)))):
+            return np.full(shape, np.nan if at[0] in present else 0, dtype)
+        with blaming(part.file):
+            return decode(part).astype(dtype, copy=False)
+
+    notes = [
+        patchy and f"Frames {some(patchy)} lack a channel or a plane, which is left unmeasured.",
+        not even and "The time points are not evenly numbered, and were taken in their order.",
+    ]
+    step = calibration.interval(series.step() * (series.minutes and even), "min", "the file names")
+    return replace(
+        image,
+        pixels=LazyArray((*(counts[n] for n in axes), *shape), dtype, len(axes), read),
+        labels="".join("TCZ"[n] for n in axes) + image.labels,
+        interval=image.interval if image.interval.value else step,
+        channel_names=image.channel_names if channels == [""] else tuple(channels),
+        notes=tuple(note for note in notes if isinstance(note, str)),
+        missing=tuple(missing),
+    )
+
+
+def _grid(series: Series, frames: dict) -> tuple[dict[tuple[int, int, int], Part], int]:
+    """The part at each frame, channel and plane. A channel with one plane has it at every depth."""
+    planes: dict[str, set[int]] = defaultdict(set)
+    for part in series.parts:
+        planes[part.channel] |= {part.plane} if part.plane is not None else set()
+    depths = sorted(set().union(*(own for own in planes.values() if len(own) > 1))) or [0]
+    channels, grid = series.channels, dict[tuple[int, int, int], Part]()
+    for part in series.parts:
+        if part.plane is None and planes[part.channel]:
+            continue  # a projection that was saved beside its planes
+        stacked = part.plane is not None and len(planes[part.channel]) > 1
+        for z in [depths.index(part.plane or 0)] if stacked else range(len(depths)):
+            other = grid.setdefault((frames[part.time], channels.index(part.channel), z), part)
+            if other is not part:
+                raise TrackerError(
+                    f"{other.file} and {part.file.name} are two files for one time point."
+                )
+    return grid, len(depths)
+
+
+def _joined(series: Series, name: str) -> Stack:
+    grid, planes = _grid(series, series.frames()[0])
+    channels, stacks = series.channels, {at[1:]: open_tiff(part.file) for at, part in grid.items()}
+    first = next(iter(stacks.values()))
+    if len(stacks) < len(channels) * planes:
+        raise TrackerError(f"{name} lacks the file for one of its channels and planes.")
+    for stack in stacks.values():
+        _check_alike(
+            Path(stack.name), (stack.pixels.shape,), Path(first.name), (first.pixels.shape,)
+        )
+    outer, inner = (len(channels), planes), first.pixels.shape
+    dtype = np.result_type(*(stack.pixels.dtype for stack in stacks.values()))
+
+    def read(channel: int, plane: int, *index: int) -> np.ndarray:
+        return np.asarray(stacks[channel, plane].pixels[index], dtype)
+
+    return replace(
+        first,
+        pixels=LazyArray(outer + inner, dtype, len(inner) - first.labels.endswith("S"), read),
+        labels="CZ" + first.labels,
+        name=name,
+        channel_names=tuple(channels) if len(channels) > 1 else first.channel_names,
+    )
+
+
+def _check_alike(file: Path, kind: tuple, first: Path, first_kind: tuple) -> None:
+    if kind != first_kind:
+        own, other = (" ".join(map(str, facts)) for facts in (kind, first_kind))
+        raise TrackerError(
+            f"{file} differs in size or type from {first.name}: {own} against {other}."
+        )

@@ -1,0 +1,100 @@
+"""A Dask cluster for a batch: the user's, or a private one that fits this machine."""
+
+from __future__ import annotations
+
+import logging
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.machinery import ModuleSpec
+from unittest.mock import patch
+
+import dask
+import psutil
+from dask.system import CPU_COUNT
+from distributed import Client, LocalCluster
+from distributed.system import MEMORY_LIMIT
+
+from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.plates.worker import Share
+
+LOOPBACK = "127.0.0.1"
+WORKER_BYTES, WORKER_GPU_BYTES = 3e9, 3e9
+CONNECT_SECONDS = 15
+LOCAL = {
+    "distributed.scheduler.worker-saturation": 1.0,  # a movie goes to whichever is free first
+    "distributed.scheduler.allowed-failures": 2,
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.tick.limit": "1h",
+    "distributed.nanny.pre-spawn-environ": {
+        "OMP_NUM_THREADS": 1,
+        "MKL_NUM_THREADS": 1,
+        "OPENBLAS_NUM_THREADS": 1,
+    },
+}
+
+
+def size(movies: int, cores: int, memory: float, gpu_memory: list[int]) -> int:
+    """A worker for each core, as far as there are movies and room."""
+    limits = [movies, cores, memory // WORKER_BYTES]
+    if gpu_memory:
+        limits.append(len(gpu_memory) * (min(gpu_memory) // WORKER_GPU_BYTES))
+    return max(int(min(limits)), 1)
+
+
+@contextmanager
+def local_cluster(movies: int, workers: int | None, device: str) -> Iterator[tuple[Client, Share]]:
+    """It listens on loopback only, with TLS keys made for the run: others on the machine could
+    otherwise send it code.
+    """
+    gpus = _gpus() if device in ("auto", "cuda") else {}
+    memory = min(psutil.virtual_memory().available, MEMORY_LIMIT)
+    count = min(workers or size(movies, CPU_COUNT, memory, list(gpus.values())), movies)
+    with ExitStack() as stack:
+        stack.enter_context(dask.config.set(LOCAL))
+        stack.enter_context(patch.dict(os.environ))  # Dask puts its workers' variables there
+        # A new process would run the user's script again, unless that bears this name.
+        main = sys.modules["__main__"]
+        stack.enter_context(
+            patch.object(main, "__spec__", ModuleSpec("__main__", None), create=True)
+        )
+        cluster = LocalCluster(
+            n_workers=count,
+            threads_per_worker=1,
+            processes=True,
+            host=LOOPBACK,
+            security=True,
+            dashboard_address=f"{LOOPBACK}:0",
+            scheduler_kwargs={"dashboard": False},
+            memory_limit=0,  # a paused worker would never go on
+            silence_logs=logging.CRITICAL + 1,
+        )
+        stack.enter_context(cluster)
+        client = stack.enter_context(Client(cluster, set_as_default=False))
+        yield client, Share(max(CPU_COUNT // count, 1), tuple(gpus))
+
+
+@contextmanager
+def remote_cluster(address: str) -> Iterator[tuple[Client, Share]]:
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise TrackerError(f"No Dask scheduler answers at {address} ({error}).") from error
+    with client:
+        yield client, Share()
+
+
+def _gpus() -> dict[str, int]:
+    """The bytes of each that PyTorch can use, by its name in CUDA_VISIBLE_DEVICES."""
+    if not shutil.which("nvidia-smi"):  # spare the import
+        return {}
+    from torch import cuda
+
+    numbers, visible = range(cuda.device_count()), os.getenv("CUDA_VISIBLE_DEVICES")
+    names = visible.split(",") if visible else list(map(str, numbers))
+    return {names[n]: cuda.get_device_properties(n).total_memory for n in numbers}

@@ -1,0 +1,190 @@
+"""One movie of a batch: whether it is still to be done, and doing it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import stat
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from enum import Enum, auto
+from functools import cached_property, lru_cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cdbn_tracker.api import track_movie
+from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.io.destination import (
+    EXPORTS,
+    FILES,
+    PRODUCT,
+    TABLES,
+    check_result,
+    digest,
+    digests,
+    staged,
+)
+from cdbn_tracker.io.masks import open_masks
+from cdbn_tracker.io.micro_manager import continuations
+from cdbn_tracker.io.movies import open_entry
+from cdbn_tracker.io.plates import Entry
+from cdbn_tracker.movie import Movie
+from cdbn_tracker.network import SHIPPED, SHIPPED_STATES
+from cdbn_tracker.settings import Click, Settings
+from cdbn_tracker.wells import Place
+
+if TYPE_CHECKING:
+    from cdbn_tracker.io.results import Result
+
+RECORD = "batch.json"  # what a batch wrote in a folder, and from what
+WITHOUT_EFFECT = {"device": None, "pattern": None}  # on what a movie's result should be
+
+
+class Standing(Enum):
+    TO_DO = auto()
+    DONE = auto()
+    CORRECTED = auto()  # saved or changed by anything but a batch
+
+
+@dataclass(frozen=True)
+class Job:
+    entry: Entry
+    root: Path
+    folder: Path
+    settings: Settings
+    clicks: tuple[Click, ...] | None
+    masks: Path | None
+    exports: tuple[str, ...]
+    overwrite: bool
+
+    @property
+    def place(self) -> Place:
+        return self.entry.place
+
+    @property
+    def source(self) -> str:
+        return str(self.entry.file or self.root)
+
+    @cached_property
+    def inputs(self) -> str:
+        """It changes with the name, size or time of any of the movie's files."""
+        files = [part.file for part in self.entry.series.parts]
+        return hashed(list(_stamps(files + (continuations(files[0]) if self.entry.file else []))))
+
+    @cached_property
+    def key(self) -> str:
+        """It changes with anything that the result depends on."""
+        models = (Path(self.settings.model or SHIPPED), SHIPPED_STATES)
+        chosen = asdict(self.settings) | WITHOUT_EFFECT
+        chosen["model"] = [_model_digest(file, *_stamps([file])) for file in models]
+        chosen = {name: float(v) if isinstance(v, int) else v for name, v in chosen.items()}
+        order = [part[1:] for part in self.entry.series.parts]
+        masks = list(_stamps([self.masks])) if self.masks else None
+        return hashed([_version(), self.inputs, order, chosen, self.clicks, masks])
+
+    def open(self) -> Movie:
+        return Movie(open_entry(self.entry, self.root), self.settings)
+
+    def account(self) -> str:
+        """How the movie reads, or why it does not."""
+        try:
+            movie = self.open()
+        except TrackerError as error:
+            return f"FAULT. {error}"
+        channels = [f"Channels: {', '.join(movie.channel_names)}."] * any(movie.channel_names)
+        return " ".join([movie.summary(), *channels, *movie.notes])
+
+    def standing(self) -> Standing:
+        written, found = read_record(self.folder).get("written", {}), digests(self.folder, FILES)
+        if any(found[name] != written.get(name) for name in found.keys() & {*TABLES, "run.json"}):
+            return Standing.CORRECTED
+        exported = all((self.folder / EXPORTS[kind]).exists() for kind in self.exports)
+        return Standing.DONE if exported and self._is_whole(found) else Standing.TO_DO
+
+    def run(self, on_progress: Callable[[float], object]) -> None:
+        """Track the movie and save it, unless someone has corrected it by then."""
+        from cdbn_tracker.io.results import load
+
+        self.key  # noqa: B018 (of the files as they are before they are read)
+        movie = self.open()
+        if self._is_whole(digests(self.folder, FILES)) and not self.overwrite:
+            result = load(self.folder)  # only an export is missing
+        else:
+            masks = open_masks(self.masks, movie) if self.masks else None
+            result = track_movie(movie, self.clicks, masks, on_progress, lambda miss: None)
+        _, exports = check_result(self.folder, overwrite=True, export=self.exports)
+        names = (RECORD, *(EXPORTS[kind] for kind in exports), *FILES)
+        with suppress(_CorrectedError), staged(self.folder, names) as staging:
+            result.write(staging, self.folder, exports)
+            written = digests(staging, FILES)
+            record = {"source": self.source, "inputs": self.inputs, "key": self.key}
+            record_more = {"written": written, **self._description(result, movie, written)}
+            write_record(staging, record | record_more)
+            if self.standing() is Standing.CORRECTED:
+                raise _CorrectedError
+
+    def described(self) -> dict[str, Any]:
+        """The folder's record, with a summary of the result as it is now."""
+        from cdbn_tracker.io.results import load
+
+        record, found = read_record(self.folder), digests(self.folder, FILES)
+        if record.get("described") != found:
+            movie = None
+            with suppress(TrackerError):
+                movie = self.open()
+            record |= self._description(load(self.folder), movie, found)
+            with staged(self.folder, (RECORD,)) as staging:
+                write_record(staging, record)
+        return record
+
+    def _description(self, result: Result, movie: Movie | None, files: dict) -> dict[str, Any]:
+        from cdbn_tracker.plates.summary import summarise
+        from cdbn_tracker.plates.thumbnail import thumbnail
+
+        summary = summarise(result, movie, self.clicks or ())
+        picture = thumbnail(result, movie, summary["last_frame"])
+        return {"described": files, "summary": summary, "thumbnail": picture}
+
+    def _is_whole(self, found: dict[str, str]) -> bool:
+        record = read_record(self.folder)
+        return record.get("key") == self.key and record.get("written") == found
+
+
+class _CorrectedError(Exception):
+    """Someone saved the result while it was being made anew."""
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads((folder / RECORD).read_bytes()))
+    return {}
+
+
+def write_record(folder: Path, record: dict[str, Any]) -> None:
+    (folder / RECORD).write_text(json.dumps(record) + "\n")
+
+
+def _stamps(paths: Iterable[Path]) -> Iterator[tuple[str, int, int]]:
+    for path in paths:
+        with suppress(OSError):  # reading it will say what is wrong
+            facts = path.stat()
+            if stat.S_ISDIR(facts.st_mode):
+                yield from _stamps(sorted(path.iterdir()))
+            else:
+                yield path.name, facts.st_size, facts.st_mtime_ns
+
+
+def hashed(facts: list) -> str:
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+
+
+@lru_cache
+def _model_digest(file: Path, *stamp: object) -> str:
+    return digest(file)
+
+
+@lru_cache
+def _version() -> str:
+    return version(PRODUCT)

@@ -1,0 +1,51 @@
+"""The tables of a whole plate, written a line at a time."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from cdbn_tracker.analysis.cells import CELL_TYPES
+from cdbn_tracker.analysis.tables import track_types
+from cdbn_tracker.io.layouts import Layout
+from cdbn_tracker.io.results import load
+from cdbn_tracker.io.sheets import as_text
+from cdbn_tracker.plates.outcome import Outcome, Status
+from cdbn_tracker.wells import Place
+
+ENCODING = "utf-8-sig"  # without the mark, Excel garbles µ
+
+
+def merge(folder: Path, outcomes: list[Outcome], layout: Layout) -> None:
+    """Each movie's rows, behind its place and what the layout says of it."""
+    channels = max((one.summary["channels"] for one in outcomes if one.summary), default=1)
+    for table, columns in (("tracks", [*track_types(channels)]), ("cells", [*CELL_TYPES])):
+        with (folder / f"{table}.csv").open("w", encoding=ENCODING) as merged:
+            merged.write(_line([*Place._fields, *layout.columns, *columns]) + "\n")
+            for outcome in (one for one in outcomes if one.summary):
+                start = _line([*outcome.place, *layout.of(outcome.place)])
+                merged.writelines(f"{start},{line}" for line in _lines(outcome, table, columns))
+
+
+def write_csv(file: Path, table: pd.DataFrame) -> None:
+    words = {name: table[name].map(as_text) for name in table.select_dtypes(exclude="number")}
+    table.assign(**words).rename(columns=as_text).to_csv(file, index=False, encoding=ENCODING)
+
+
+def _lines(outcome: Outcome, table: str, columns: list[str]) -> Iterator[str]:
+    if outcome.status is Status.CORRECTED:  # perhaps in a spreadsheet
+        rows = getattr(load(outcome.folder), table).reindex(columns=columns)
+        yield from rows.to_csv(index=False, header=False, lineterminator="\n").splitlines(True)
+        return
+    with (outcome.folder / f"{table}.csv").open(encoding="utf-8") as own:
+        end = "," * (len(columns) - len(next(own).split(","))) + "\n"  # for the channels it lacks
+        yield from (line[:-1] + end for line in own)
+
+
+def _line(texts: Iterable[str]) -> str:
+    csv.writer(line := io.StringIO()).writerow(map(as_text, texts))
+    return line.getvalue().removesuffix("\r\n")

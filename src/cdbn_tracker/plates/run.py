@@ -1,0 +1,116 @@
+"""A batch from start to end, for every interface."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.plates import output
+from cdbn_tracker.plates.job import Job, Standing, read_record
+from cdbn_tracker.plates.outcome import Outcome, Status, outcome_of
+from cdbn_tracker.plates.plan import Plan, Request
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ESTIMATE_AFTER = 3.0  # seconds of work
+
+
+class Update(NamedTuple):
+    done: float  # the share of the tracking
+    seconds_left: float | None = None
+    outcome: Outcome | None = None  # of a movie that has just ended, or had before
+
+    def time_left(self) -> str:
+        if self.seconds_left is None:
+            return "Starting…" if self.done < 1 else "Writing the tables…"
+        minutes, seconds = divmod(round(self.seconds_left), 60)
+        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02} left"
+
+
+class Finished(NamedTuple):
+    outcomes: list[Outcome]
+    wells: pd.DataFrame
+    tracked: int  # movies, in this run
+
+    @property
+    def failures(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if outcome.status is Status.FAILED]
+
+    def line(self) -> str:
+        statuses = [outcome.status for outcome in self.outcomes]
+        counts = ", ".join(f"{statuses.count(s)} {s}" for s in Status if s in statuses)
+        return f"Movies: {counts}. Tracked in this run: {self.tracked}."
+
+
+def run(request: Request, plan: Plan) -> Generator[Update, None, Finished]:
+    """Closing it cancels: finished movies stay, and the plate's tables are left as they were."""
+    out, faults, waiting = plan.jobs[0].folder.parent, dict[str, str](), list[Job]()
+    with output.claimed(out, plan.jobs, overwrite=request.overwrite):
+        failed_before = read_record(out).get("failed", [])
+        for job in plan.jobs:
+            name, standing = job.place.movie, job.standing()
+            due = standing is Standing.TO_DO or (request.overwrite and standing is Standing.DONE)
+            faults[name] = job.entry.fault or (due and name in failed_before and _fault(job)) or ""
+            if due and job.clicks != () and not faults[name]:
+                waiting.append(job)
+            else:
+                yield Update(0, outcome=outcome_of(job, faults[name]))
+        try:
+            yield from _track(waiting, request, faults)
+        finally:
+            output.sweep(out, waiting)
+        yield Update(1)
+        outcomes = [outcome_of(job, faults[job.place.movie]) for job in plan.jobs]
+        wells = output.write(out, plan, outcomes)
+    return Finished(outcomes, wells, sum(not faults[job.place.movie] for job in waiting))
+
+
+def to_the_end(
+    updates: Generator[Update, None, Finished], show: Callable[[Update], object]
+) -> Finished:
+    with closing(updates):
+        while True:
+            try:
+                update = next(updates)
+            except StopIteration as end:
+                return end.value
+            show(update)
+
+
+def _track(jobs: list[Job], request: Request, faults: dict[str, str]) -> Iterator[Update]:
+    if not jobs:
+        return
+    from cdbn_tracker.plates.cluster import local_cluster, remote_cluster
+    from cdbn_tracker.plates.dispatch import dispatch
+
+    start = None
+    with (
+        remote_cluster(request.scheduler)
+        if request.scheduler
+        else local_cluster(len(jobs), request.workers, request.settings.device) as (client, share),
+        closing(dispatch(jobs, client, share)) as pulses,
+    ):
+        for done, job, fault in pulses:
+            now, left = time.monotonic(), None
+            start = start or (done and (now, done))  # the wait for workers says nothing of the pace
+            if start and now > start[0] + ESTIMATE_AFTER and done > start[1]:
+                left = (1 - done) * (now - start[0]) / (done - start[1])
+            if job:
+                faults[job.place.movie] = fault
+            yield Update(done, left, outcome_of(job, fault) if job else None)
+
+
+def _fault(job: Job) -> str:
+    """Why a movie cannot be read, if it cannot. That is found without starting a cluster."""
+    with suppress(MemoryError):
+        try:
+            movie = job.open()
+            for frame in range(movie.frames):
+                movie.frame(frame)
+        except TrackerError as error:
+            return str(error)
+    return ""

@@ -1,0 +1,75 @@
+"""What the plate's table and report need from one result, as plain data that adds up."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cdbn_tracker.io.results import Result
+from cdbn_tracker.lineage import Fate, State
+from cdbn_tracker.movie import Movie
+from cdbn_tracker.settings import Click
+
+Summary = dict[str, Any]
+COUNTS = ("cells", "divisions", "deaths", "mitotic_arrests")
+# The shares above which a movie is flagged.
+MANY_GAPS, MANY_LOST, MANY_DOUBTS, MANY_SATURATED = 0.05, 0.2, 0.1, 0.1
+DOUBT, SATURATED = 0.5, 0.05  # a row's confidence, and the share of its pixels
+
+
+def summarise(result: Result, movie: Movie | None, clicks: Sequence[Click]) -> Summary:
+    tracks, about, counts = result.tracks, result.run["movie"], result.statistics()
+    states = tracks["state"].fillna("")
+    nuclei, called, mitotic = (
+        np.bincount(tracks["frame"][rows], minlength=about["frames"]).tolist()
+        for rows in (states != State.DEAD, ~states.isin(["", State.DEAD]), states == State.MITOTIC)
+    )
+    frames = range(about["frames"])
+    first, last = (_first_lit(order, nuclei, movie) for order in (frames, frames[::-1]))
+    return {
+        **{name: None if pd.isna(counts[name]) else int(counts[name]) for name in COUNTS},
+        "frames": about["frames"],
+        "channels": len(result.run["channel_names"]),
+        "interval": result.interval,
+        "diameter": result.run["diameter_px"],
+        "first_frame": first,
+        "last_frame": last,
+        "nuclei": nuclei,
+        "called": called,
+        "mitotic": mitotic,
+        "ages": result.cycle_curve()[["age_frames", "divided", "censored"]].to_numpy().tolist(),
+        "mitosis_min": result.cells["mitosis_min"].dropna().tolist(),
+        "flags": _flags(result, clicks),
+        "notes": about["assumed"],
+    }
+
+
+def _first_lit(frames: range, nuclei: list[int], movie: Movie | None) -> int:
+    """A blank frame at either end is no sign that the cells were gone."""
+    for frame in frames:
+        image = None if nuclei[frame] or not movie or frame >= movie.frames else movie.frame(frame)
+        if image is None or np.fmax.reduce(image, None) > np.fmin.reduce(image, None):
+            return frame
+    return frames[0]
+
+
+def _flags(result: Result, clicks: Sequence[Click]) -> list[str]:
+    tracks, cells, run = result.tracks, result.cells, result.run
+    saturated = tracks.filter(like="_saturated").gt(SATURATED).any(axis=1)
+    found = {
+        "missing frames": run["movie"].get("missing_frames"),
+        "many gaps": tracks["gap"].mean() > MANY_GAPS,
+        "many lost": (cells["fate"] == Fate.LOST).mean() > MANY_LOST if len(cells) else False,
+        "many doubts": (tracks["confidence"] < DOUBT).mean() > MANY_DOUBTS,
+        "saturated": saturated.mean() > MANY_SATURATED,
+        "missed clicks": any(not _is_near(click, tracks, run["diameter_px"]) for click in clicks),
+    }
+    return [flag for flag, raised in found.items() if raised]
+
+
+def _is_near(click: Click, tracks: pd.DataFrame, reach: float) -> bool:
+    rows = tracks[tracks["frame"] == click.frame]
+    return bool((np.hypot(rows["y"] - click.y, rows["x"] - click.x) <= reach).any())
