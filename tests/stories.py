@@ -121,3 +121,8 @@ def same_tables(one, other):
 
 def contents(folder):
     return {file.name: file.read_bytes() for file in sorted(folder.iterdir())}
+
+
+def stamps(out):
+    """When each result of a batch was written."""
+    return {file.parent.name: file.stat().st_mtime_ns for file in out.glob("[!.]*/run.json")}

@@ -6,6 +6,9 @@ contributions:
     - id: napari-cdbn-tracker.dock
       title: Track nuclei
       python_name: cdbn_tracker.gui.dock:TrackerDock
+    - id: napari-cdbn-tracker.batch
+      title: Track a plate
+      python_name: cdbn_tracker.gui.batch.widget:BatchWidget
     - id: napari-cdbn-tracker.read
       title: Open a time-lapse or a result
       python_name: cdbn_tracker.gui.reader:get_reader
@@ -18,9 +21,12 @@ contributions:
   widgets:
     - command: napari-cdbn-tracker.dock
       display_name: CDBN Tracker
+    - command: napari-cdbn-tracker.batch
+      display_name: Batch
   readers:
     - command: napari-cdbn-tracker.read
-      filename_patterns: ["*.tif", "*.tiff", "*.TIF", "*.TIFF", "*run.json"]
+      filename_patterns:
+        ["*.tif", "*.tiff", "*.TIF", "*.TIFF", "*.nd2", "*.lif", "*.czi", "*.zarr", "*run.json"]
       accepts_directories: true
   writers:
     - command: napari-cdbn-tracker.write_tracks

@@ -92,6 +92,7 @@ class Settings:
             raise TrackerError(f"The device is one of {', '.join(DEVICES)}, not {self.device!r}.")
         if isinstance(self.z, str) and self.z != "max":
             raise TrackerError(f"z is 'max' or the number of a plane, not {self.z!r}.")
+        object.__setattr__(self, "channel", whole_number(self.channel, "The channel"))
         if self.seed < 0:
             raise TrackerError(f"The seed must be 0 or more, not {self.seed}.")
         if sensor := self.reporters:

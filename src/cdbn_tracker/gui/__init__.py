@@ -1,3 +1,3 @@
 """The napari plugin. Only this package imports napari, Qt or magicgui."""
 
-PLUGIN, DOCK = "napari-cdbn-tracker", "CDBN Tracker"
+PLUGIN, DOCK, BATCH = "napari-cdbn-tracker", "CDBN Tracker", "Batch"

@@ -17,6 +17,8 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
+from cdbn_tracker.errors import TrackerError
+
 Action = Callable[[], object]
 
 
@@ -27,6 +29,20 @@ def plain_label() -> QLabel:
     label.setWordWrap(True)
     label.setMinimumWidth(1)
     return label
+
+
+def report(label: QLabel, error: Exception) -> None:
+    """A fault of ours goes on to napari too, with its traceback."""
+    expected = isinstance(error, TrackerError)
+    label.setText(str(error) if expected else f"Failed: {error!r}")
+    if not expected:
+        raise error
+
+
+def typed_path(text: str) -> Path | None:
+    """Windows copies a path with quotes. A bare name is in the home folder."""
+    name = text.strip().strip('"')
+    return Path.home() / Path(name).expanduser() if name else None
 
 
 def button(text: str, tip: str, action: Action | Mapping[str, Action]) -> QPushButton:

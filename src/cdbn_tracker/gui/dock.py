@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,15 +12,17 @@ from napari.layers import Image, Labels
 from qtpy.QtWidgets import QFileDialog
 
 from cdbn_tracker.errors import TrackerError
-from cdbn_tracker.gui.controls import confirm
+from cdbn_tracker.gui.controls import confirm, report
 from cdbn_tracker.gui.front import Front
 from cdbn_tracker.gui.layers import is_drawing, use_canvas_context
 from cdbn_tracker.gui.mouse import click_catcher
+from cdbn_tracker.gui.reader import add_movie
 from cdbn_tracker.gui.resuming import source_for
 from cdbn_tracker.gui.runner import Job, Runner
-from cdbn_tracker.gui.saving import ExportDialog, save_model
+from cdbn_tracker.gui.saving import ExportDialog, save_model, save_options
 from cdbn_tracker.gui.source import Source, images_of
 from cdbn_tracker.gui.workspace import Origin, Workspace
+from cdbn_tracker.io.movies import open_movie
 from cdbn_tracker.io.recovery import recover
 from cdbn_tracker.io.reopening import snapshot_of
 from cdbn_tracker.io.results import load
@@ -77,6 +80,7 @@ class TrackerDock(Front):
             "Save": lambda: self._with_workspace(self.exporter.save),
             "Track again": lambda: self._track(partial(Workspace.track_all, again=True)),
             "Save model…": lambda: self._with_workspace(partial(save_model, self)),
+            "Save settings…": lambda: self._with_workspace(partial(save_options, self)),
             "Clear": lambda: self._with_workspace(self._clear),
         }
         for name, command in commands.items():
@@ -143,11 +147,27 @@ class TrackerDock(Front):
         workspace = self.workspace
         with self._reporting():
             settings, masks = self.options.read(), self.options.masks.value
-            if workspace and workspace.in_use:
+            if workspace and workspace.source.needs_reread(settings):
+                self._reread(workspace.source, settings)
+            elif workspace and workspace.in_use:
                 workspace.submit(workspace.adjust(settings))
             elif not workspace or (settings, masks) != (workspace.settings, workspace.masks):
                 self._start_afresh()
                 self._refresh()
+
+    def _reread(self, source: Source, settings: Settings) -> None:
+        """New layers for other axes, planes or positions. The old ones stay if they have work."""
+        movie = open_movie(source.movie.stack.path, replace(settings, channel=0, sensor=None))
+        old = source.layers(images_of(self.viewer))
+        has_work = any(layer in self.workspaces and self.workspaces[layer].in_use for layer in old)
+        with self.image.changed.blocked():
+            layers = add_movie(self.viewer, movie)
+            self.image.value = layers[min(settings.channel, len(layers) - 1)]
+        for layer in [] if has_work else old:
+            self.viewer.layers.remove(layer)
+        self.options.show(settings)
+        self._start_afresh()
+        self._refresh()
 
     def _track(self, job: Callable[[Workspace], Job]) -> None:
         workspace = self.workspace
@@ -186,6 +206,8 @@ class TrackerDock(Front):
         """Unsaved work that this replaces stays in its backup, and is offered."""
         with self._reporting():
             source = source_for(origin, self.viewer, self)
+            for layer in source.layers(images_of(self.viewer)):
+                layer.visible = True
             if old := self.workspaces.get(source.layer):
                 old.layers.remove()
             named = (
@@ -243,10 +265,7 @@ class TrackerDock(Front):
         self.show_abilities(self.workspace, busy=self.runner.waiting > 0)
 
     def _report(self, error: Exception) -> None:
-        expected = isinstance(error, TrackerError)
-        self.status.setText(str(error) if expected else f"Failed: {error!r}")
-        if not expected:
-            raise error
+        report(self.status, error)
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:

@@ -5,27 +5,30 @@ from __future__ import annotations
 from datetime import datetime
 
 from magicgui.widgets import CheckBox, ComboBox
-from qtpy.QtCore import QSize, Qt
-from qtpy.QtWidgets import QLabel, QProgressBar, QPushButton, QVBoxLayout, QWidget
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QLabel, QProgressBar, QPushButton
 
+from cdbn_tracker.axes import UNKNOWN
 from cdbn_tracker.gui.controls import button, column, plain_label, row
+from cdbn_tracker.gui.docked import Docked
 from cdbn_tracker.gui.options import Options
 from cdbn_tracker.gui.review.panel import ReviewPanel
 from cdbn_tracker.gui.workspace import Workspace
 
 NO_TRACKS_LAYER = "napari cannot draw paths over five axes, so cells get outlines only."
 MORE = {
-    "Options": "Calibration, the cell-cycle sensor, masks and the model",
+    "Options": "Axes, calibration, the cell-cycle sensor, masks and the model",
     "Open result…": "Go on with a saved result",
     "Save": "To the folder of the last export",
     "Track again": "Track anew, with what was learnt, each family in which nothing is checked",
     "Save model…": "To reuse it on other movies",
+    "Save settings…": "To use these options on a plate",
     "Clear": "Discard this image's tracks",
 }
-STATUS_LINES, WIDTH = 3, 376
+STATUS_LINES = 3
 
 
-class Front(QWidget):
+class Front(Docked):
     """Until there are results it has only the image choice, Click, Track all and Export."""
 
     def __init__(self) -> None:
@@ -48,7 +51,8 @@ class Front(QWidget):
         self.more["Options"].setCheckable(True)
         self.progress.setTextVisible(False)
         self.progress.setFixedHeight(6)
-        self.status.setAlignment(Qt.AlignmentFlag.AlignTop)
+        for label in (self.status, self.about):
+            label.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.status.setMinimumHeight(STATUS_LINES * self.status.fontMetrics().lineSpacing())
         for pushed in (self.track_all, self.export, self.cancel):
             pushed.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -56,26 +60,20 @@ class Front(QWidget):
         self._offer = row(self.unsaved, self.restore, self.discard, stretch=self.unsaved)
         self._running = column(self.progress, self.cancel)
         self._options = column(self.options.analysis.native, self.options.engine.native, close)
-        self.setMinimumWidth(WIDTH)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(6, 4, 6, 4)
-        layout.setSpacing(4)
+        layout = self.rows
         for widget in (
             row(QLabel("Nuclei"), self.image.native, more, stretch=self.image.native),
             row(self.clicking.native, self.track_all, self.export),
+            self.options.place.native,
             self._offer,
             self.options.calibration.native,
             self._options,
             row(self.status, self._running, stretch=self.status),
-            self.about,
         ):
             layout.addWidget(widget)
+        layout.addWidget(self.about, 1)
         layout.addWidget(self.review, 1)
         layout.addStretch()
-
-    def sizeHint(self) -> QSize:
-        """napari lets a dock grow no taller than this."""
-        return QSize(WIDTH, 1600)
 
     def show_work(self, workspace: Workspace | None) -> None:
         opened, working = (
@@ -89,21 +87,29 @@ class Front(QWidget):
         self.unsaved.setText(_offer(workspace) if workspace else "")
         self._offer.setVisible(bool(self.unsaved.text()))
         self.review.setVisible(working and not opened)
-        asks = False
+        asks = several = False
         if workspace:
             movie, settings = workspace.source.movie, workspace.settings
             limits = [] if workspace.source.fits_tracks_layer else [NO_TRACKS_LAYER]
-            self.about.setText(" ".join([movie.summary(), *movie.notes, *limits, workspace.engine]))
-            self.options.hint(movie, workspace.source.axes)
+            self.about.setText(" ".join([*movie.account(), *limits, workspace.engine]))
+            self.options.hint(
+                movie,
+                movie.axes.replace(UNKNOWN, "")
+                if workspace.source.can_reread
+                else workspace.source.axes,
+            )
             asks = not (settings.interval or movie.interval.value) or not (
                 settings.pixel_size or movie.pixel_size.value
             )
+            several = len(movie.positions) > 1 and workspace.source.can_reread
             self.review.show_work(workspace)
+        self.options.place.native.setVisible(several and (opened or not working))
         self.options.calibration.native.setVisible(opened or (working and asks))
 
     def show_abilities(self, workspace: Workspace | None, busy: bool) -> None:
         has_tracks = bool(workspace and workspace.shown.lineage.tracks)
         self.track_all.setEnabled(workspace is not None)
+        self.more["Save settings…"].setEnabled(workspace is not None)
         self.export.setEnabled(has_tracks)
         for name in ("Save", "Track again", "Save model…"):
             self.more[name].setEnabled(has_tracks)

@@ -10,9 +10,9 @@ from napari.layers import Labels
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.movie import Movie
 from cdbn_tracker.sensors import CDT1, GEMININ, PHASES, Sensor, reporters
-from cdbn_tracker.settings import DEVICES, Settings
+from cdbn_tracker.settings import DEVICES, Settings, number_or_name
 
-MODEL_FILES = "Models (*.safetensors)"
+MODEL_FILES, SETTINGS_FILES = "Models (*.safetensors)", "Settings (*.json)"
 
 
 class Options:
@@ -35,6 +35,12 @@ class Options:
         self.analysis = Container[Widget](widgets=called)
         self.channel = SpinBox(label="Track in channel", value=Settings.channel)
         self.axes = LineEdit(label="Axes", tooltip="Such as TYX or TCYX")
+        self.z = LineEdit(label="Z", tooltip="max for a projection, or a plane from 0")
+        self.offset = LineEdit(label="Offset", tooltip="The camera's constant offset, in counts")
+        reading = Container(widgets=[self.axes, self.z, self.offset], layout="horizontal")
+        self.position = ComboBox(label="Position", tooltip="Another of its file's or its plate's")
+        self.place = Container(widgets=[self.position])
+        self._shown = Settings()  # it has what the form has no field for
         self.diameter = LineEdit(label="Nucleus diameter (px)")
         self.diameter.native.setPlaceholderText("found from the movie")
         self.fine_tune = CheckBox(text="Fine-tune on this movie", value=Settings.fine_tune)
@@ -45,11 +51,14 @@ class Options:
             label="Model", filter=MODEL_FILES, tooltip="One that was saved before"
         )
         self.model.line_edit.native.setPlaceholderText("the shipped one")
-        typed: list[Widget] = [self.channel, self.axes, self.diameter, self.fine_tune]
-        typed += [self.device, self.seed]
-        self.engine = Container[Widget](widgets=[self.masks, self.model, *typed])
-        self._fields = [*self.calibration, *called, *typed, self.masks, self.model.line_edit]
-        self.calibration.margins = self.analysis.margins = self.engine.margins = (0, 0, 0, 0)
+        typed: list[Widget] = [self.channel, self.diameter, self.fine_tune, self.device, self.seed]
+        rest = Container[Widget](widgets=[self.masks, self.model, *typed])
+        self.engine = Container[Widget](widgets=[reading, rest], labels=False)
+        self._fields = [*self.calibration, *called, *typed, *reading, *self.place]
+        self._fields += [self.masks, self.model.line_edit]
+        for box in (self.calibration, self.analysis, self.engine, self.place, reading, rest):
+            box.margins = (0, 0, 0, 0)
+            box.native.layout().setSpacing(3)
         self.sensor.changed.connect(self._offer_reporters)
         self._offer_reporters()
 
@@ -62,16 +71,20 @@ class Options:
                     getattr(field.native, signal).connect(lambda *_: apply())
 
     def read(self) -> Settings:
-        sensor, arrest = self.sensor.value, _number(self.arrest)
+        sensor, arrest = self.sensor.value, number(self.arrest)
         return Settings(
             sensor=sensor
             and str(Sensor(sensor, {n: self.reporters[n].value for n in reporters(sensor)})),
             arrest_hours=Settings.arrest_hours if arrest is None else arrest,
             channel=self.channel.value,
             axes=self.axes.value.strip() or None,
-            pixel_size=_number(self.pixel_size),
-            interval=_number(self.interval),
-            diameter=_number(self.diameter),
+            position=self.position.value if self.position.choices else self._shown.position,
+            pattern=self._shown.pattern,
+            z=Settings.z if not self.z.value.strip() else number_or_name(self.z.value.lower()),
+            offset=number(self.offset),
+            pixel_size=number(self.pixel_size),
+            interval=number(self.interval),
+            diameter=number(self.diameter),
             model=self.model.line_edit.value.strip() or None,
             fine_tune=self.fine_tune.value,
             device=self.device.value,
@@ -93,12 +106,21 @@ class Options:
             self.reporters[name].value = channel
         for name in ("channel", "fine_tune", "device", "seed"):
             getattr(self, name).value = getattr(settings, name)
-        for name in ("axes", "pixel_size", "interval", "diameter"):
-            getattr(self, name).value = str(getattr(settings, name) or "")
+        for name in ("axes", "z", "offset", "pixel_size", "interval", "diameter"):
+            getattr(self, name).value = (
+                "" if (value := getattr(settings, name)) is None else str(value)
+            )
+        self._shown, self.position.choices = settings, []
 
     def hint(self, movie: Movie, axes: str) -> None:
         """Show in grey what an empty field stands for, or ask for it."""
         self.axes.native.setPlaceholderText(axes)
+        self.offset.native.setPlaceholderText(f"{movie.offset.value:g}")
+        positions = list(movie.positions) if len(movie.positions) > 1 else []
+        own = {movie.position: self._shown.position}
+        self.position.choices = [(name, own.get(n, name)) for n, name in enumerate(positions)]
+        if positions:
+            self.position.value = self._shown.position
         if not self.sensor.value:  # suggest the channels beside the marker, if there are enough
             others = [n for n in range(movie.channels) if n != movie.settings.channel]
             likely = [movie.settings.channel, *others][-2:]
@@ -115,7 +137,7 @@ class Options:
             field.visible = bool(self.sensor.value) and name in reporters(self.sensor.value)
 
 
-def _number(field: LineEdit) -> float | None:
+def number(field: LineEdit) -> float | None:
     text = field.value.strip()
     try:
         return float(text.replace(",", ".")) if text else None

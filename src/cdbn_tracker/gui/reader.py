@@ -8,17 +8,20 @@ from typing import Any
 
 import napari
 import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Image
 
-from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.errors import ChoiceError, TrackerError
 from cdbn_tracker.gui import DOCK, PLUGIN
 from cdbn_tracker.io.destination import result_folder
-from cdbn_tracker.io.folder import frame_files
-from cdbn_tracker.io.movies import SAMPLE, open_movie
+from cdbn_tracker.io.movies import SAMPLE, open_movie, title
+from cdbn_tracker.io.plates import holds_images
 from cdbn_tracker.lazy import LazyArray
 from cdbn_tracker.movie import Movie
 from cdbn_tracker.settings import Settings
 
 LayerData = tuple[Any, dict[str, Any], str]
+NAME_AXES = "In napari, open it with the built-in reader, and fill in More > Options > Axes."
 COLOURS = ("gray", "green", "magenta", "cyan", "yellow")
 
 
@@ -36,12 +39,17 @@ def get_reader(path: str | list[str]) -> Callable[[str], list[Any]] | None:
         return None
     if result_folder(path):
         return read_result
-    is_movie = frame_files(Path(path)) if Path(path).is_dir() else Path(path).suffix != ".json"
-    return read_movie if is_movie else None
+    return read_movie if holds_images(Path(path)) else None
 
 
 def read_movie(path: str | Path) -> list[LayerData]:
-    return movie_layers(open_movie(path, Settings()))
+    """Of several positions, the first. The dock says so, and offers the others."""
+    try:
+        return movie_layers(open_movie(path, Settings()))
+    except ChoiceError as choice:
+        if choice.setting == "axes":
+            raise TrackerError(f"{choice} {NAME_AXES}") from choice
+        return movie_layers(open_movie(path, Settings(position=0)))
 
 
 def read_sample() -> list[LayerData]:
@@ -55,13 +63,20 @@ def read_result(path: str | Path) -> list[tuple[None]]:
         raise TrackerError(f"{path} needs a napari window. Without one, use cdbn_tracker.Review.")
     holder, dock = viewer.window.add_plugin_dock_widget(PLUGIN, DOCK)
     holder.show()
+    holder.raise_()
     dock.open_result(folder)
     return [(None,)]
 
 
+def add_movie(viewer: ViewerModel, movie: Movie) -> list[Image]:
+    layers = [viewer.add_image(data, **how) for data, how, _ in movie_layers(movie)]
+    viewer.dims.set_current_step(0, 0)
+    return layers
+
+
 def movie_layers(movie: Movie) -> list[LayerData]:
     file = Path(movie.stack.path or "")
-    name = "Simulated" if file == SAMPLE.resolve() else file.name.partition(".tif")[0]
+    name = "Simulated" if file == SAMPLE.resolve() else title(movie)
     size = movie.pixel_size.value
     shared: dict[str, Any] = {"axis_labels": ("frame", "y", "x"), "rgb": False}
     shared["gamma"] = 0.7  # so that dim nuclei show, and can be clicked

@@ -6,11 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from napari.components import ViewerModel
-from napari.layers import Image
 from qtpy.QtWidgets import QFileDialog, QWidget
 
 from cdbn_tracker.errors import MovieNotFoundError, TrackerError
-from cdbn_tracker.gui.reader import movie_layers
+from cdbn_tracker.gui.reader import add_movie
 from cdbn_tracker.gui.source import Source, images_of
 from cdbn_tracker.gui.workspace import Origin
 from cdbn_tracker.io.reopening import checked_movie, find_movie, movie_at, settings_of
@@ -32,8 +31,7 @@ def source_for(origin: Origin, viewer: ViewerModel, parent: QWidget) -> Source:
         movie = find_movie(saved, origin.folder, settings, "Open it, and then the result.")
     except MovieNotFoundError as error:
         movie = _ask(origin, parent, error)
-    layers: list[Image] = [viewer.add_image(data, **how) for data, how, _ in movie_layers(movie)]
-    viewer.dims.set_current_step(0, 0)
+    layers = add_movie(viewer, movie)
     return Source(layers[settings.channel], layers, settings)
 
 

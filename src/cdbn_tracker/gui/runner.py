@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 
 from qtpy.QtCore import QObject, Signal
 
 Update = Callable[[], object]
-Job = Iterator[Update | None]
+Job = Generator[Update | None, None, None]
 
 
 class Runner(QObject):
@@ -54,6 +54,7 @@ class Runner(QObject):
         except Exception as error:
             self._update.emit(lambda error=error: self.failed.emit(error))
         finally:
+            job.close()
             self._update.emit(self._finish)
 
     def _call(self, update: Update) -> None:

@@ -16,11 +16,12 @@ from qtpy.QtWidgets import (
 )
 
 from cdbn_tracker.errors import ResultExistsError
-from cdbn_tracker.gui.controls import ask_file, button, confirm, row
-from cdbn_tracker.gui.options import MODEL_FILES
+from cdbn_tracker.gui.controls import ask_file, button, confirm, row, typed_path
+from cdbn_tracker.gui.options import MODEL_FILES, SETTINGS_FILES
 from cdbn_tracker.gui.workspace import Workspace
 from cdbn_tracker.io.destination import check_destination
-from cdbn_tracker.io.movies import SAMPLE
+from cdbn_tracker.io.movies import SAMPLE, title
+from cdbn_tracker.io.settings_file import save_settings
 
 QUESTION = "That folder holds another result, or tables that were changed elsewhere. Replace them?"
 FORMATS = {
@@ -59,9 +60,9 @@ class ExportDialog(QDialog):
 
     def export(self, workspace: Workspace) -> None:
         self.folder.setText(str(workspace.folder or _beside_movie(workspace)))
-        if self.exec() and (name := self.folder.text().strip().strip('"')):
+        if self.exec() and (folder := typed_path(self.folder.text())):
             wanted = [kind for kind, box in self.formats.items() if box.isChecked()]
-            self._save(workspace, Path.home() / Path(name).expanduser(), wanted)
+            self._save(workspace, folder, wanted)
 
     def save(self, workspace: Workspace) -> None:
         """To where it was saved before, or else ask."""
@@ -91,8 +92,13 @@ def save_model(parent: QWidget, workspace: Workspace) -> None:
         workspace.submit(workspace.save_model(file))
 
 
+def save_options(parent: QWidget, workspace: Workspace) -> None:
+    if file := ask_file(parent, "Save the settings", "", {SETTINGS_FILES: "json"}):
+        workspace.said.emit(f"Saved the settings as {save_settings(workspace.settings, file)}")
+
+
 def _beside_movie(workspace: Workspace) -> Path:
     path = workspace.source.movie.stack.path
     if path and path != str(SAMPLE.resolve()):
-        return Path(path).with_name(f"{Path(path).name.partition('.tif')[0]}-tracks")
+        return Path(path).with_name(f"{title(workspace.source.movie)}-tracks")
     return Path.home() / "cdbn-tracks"

@@ -49,6 +49,24 @@ class Source:
         """Whether the layer has been given other data since."""
         return _full_size(self.layer) is not self._data
 
+    @property
+    def can_reread(self) -> bool:
+        """Whether the layer shows a file as our reader has read it, and not all of its axes."""
+        return isinstance(self._data, ChannelArray) and self.movie.stack.path is not None
+
+    def needs_reread(self, settings: Settings) -> bool:
+        changed = (getattr(settings, name) != getattr(self.settings, name) for name in READING)
+        return self.can_reread and any(changed)
+
+    def layers(self, images: list[Image]) -> list[Image]:
+        """Those that were read from its file together with it."""
+        movie = self._data.movie if self.can_reread else None
+        return [
+            i
+            for i in images
+            if i is self.layer or (movie and getattr(i.data, "movie", None) is movie)
+        ]
+
     def masks(self, layer: Labels) -> Movie:
         return open_masks(_full_size(layer), self.movie, layer.name)
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -52,8 +53,10 @@ def open_with_bioio(path: Path, position: Position) -> Stack:
             f"{path} needs bioio's {kind.name} reader. Install it with: pip install {kind.package}"
         ) from error
     with blaming(path, kind.name):
-        reader = module.Reader(path)
-        found = list(_time_lapses(reader, position))
+        reader, found = (
+            module.Reader(path),
+            _time_lapses(module.Reader, path.resolve(), path.stat().st_mtime_ns),
+        )
         names = distinct([name for name, _, _ in found])
         _, scene, tile = found[chosen := choose(names, position, str(path))]
         reader.set_scene(scene)
@@ -72,20 +75,25 @@ def open_with_bioio(path: Path, position: Position) -> Stack:
     return Stack(pixels, labels, *where, positions=names, position=chosen, **read._asdict())
 
 
-def _time_lapses(reader: Any, wanted: Position) -> Iterator[tuple[str, int, int]]:
-    """The name, scene and tile of each. Snapshots beside them do not count."""
-    names, sizes = distinct(reader.scenes), {}
-    # Opening a scene is slow, so a plate's worker opens only its own.
-    own = [
-        n for n, name in enumerate(names) if name in (wanted, str(wanted).rpartition(" tile ")[0])
-    ]
-    for scene in own or range(len(names)):
+@lru_cache(8)
+def _time_lapses(
+    read: Callable[[Path], Any], path: Path, changed: int
+) -> list[tuple[str, int, int]]:
+    """The name, scene and tile of each. Snapshots beside them do not count.
+
+    Opening a scene is slow, and a worker may ask for each of a plate's.
+    """
+    reader = read(path)
+    names, sizes = distinct(reader.scenes), []
+    for scene in range(len(names)):
         reader.set_scene(scene)
-        sizes[scene] = dict(reader.dims.items())
-    for scene in [n for n in sizes if sizes[n].get("T", 1) > 1] or sizes:
-        tiles = sizes[scene].get(TILE, 1)
-        for tile in range(tiles):
-            yield names[scene] + f" tile {tile}" * (tiles > 1), scene, tile
+        sizes.append(dict(reader.dims.items()))
+    scenes = [n for n, size in enumerate(sizes) if size.get("T", 1) > 1] or range(len(sizes))
+    return [
+        (names[scene] + f" tile {tile}" * (sizes[scene].get(TILE, 1) > 1), scene, tile)
+        for scene in scenes
+        for tile in range(sizes[scene].get(TILE, 1))
+    ]
 
 
 def _nd2(reader: Any, source: str) -> tuple[Reading, Reading]:

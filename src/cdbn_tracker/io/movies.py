@@ -9,8 +9,9 @@ from typing import Any
 
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io.bioio_files import FORMATS, is_zarr_image, open_with_bioio
+from cdbn_tracker.io.folder import stem
 from cdbn_tracker.io.micro_manager import open_micro_manager
-from cdbn_tracker.io.plates import Entry, no_images, scan
+from cdbn_tracker.io.plates import Entry, folder_name, no_images, scan
 from cdbn_tracker.io.series import open_series
 from cdbn_tracker.io.tiff import SUFFIXES, open_tiff
 from cdbn_tracker.movie import Movie, Stack
@@ -49,10 +50,10 @@ def _open(source: Any, position: Position, pattern: str | None) -> tuple[Stack, 
         return open_entry(plate.entries[0]._replace(position=position), path), position
     entry = plate.entries[chosen := choose(names, position, str(path))]
     stack = open_entry(entry, path)
+    if len(names) > 1:
+        return replace(stack, path=str(plate.root), positions=names, position=chosen), names[chosen]
     if entry.file:
         return stack, None
-    if len(names) > 1:
-        return replace(stack, positions=names, position=chosen), entry.place.movie
     if odd := [file for file in plate.left_out if file.suffix.lower() in SUFFIXES]:
         note = f"Images that are not named like the frames were left out, such as {odd[0].name}."
         stack = replace(stack, notes=(*stack.notes, note))
@@ -70,6 +71,16 @@ def open_entry(entry: Entry, root: Path) -> Stack:
         entry.series, str(root) if root.resolve().name == name else f"{name} in {root}"
     )
     return replace(stack, path=str(root.resolve()), positions=(name,), position=0)
+
+
+def title(movie: Movie) -> str:
+    """A name for its layers and its result."""
+    name = stem(Path(movie.stack.path or ""))
+    return (
+        f"{name} {folder_name(movie.positions[movie.position])}"
+        if len(movie.positions) > 1
+        else name
+    )
 
 
 def existing(source: str | os.PathLike) -> Path:

@@ -15,6 +15,7 @@ DYES = (
     r"dapi|hoechst|h2b|[em]?[gycrb]fp|irfp|mcherry|mscarlet|mvenus|fitc|tritc|cy[357]|txred"
     r"|cdt1|geminin|green|red|blue|orange|phase|bf|brightfield|dic"
 )
+ANY_WELL = r"A?[A-Z]\d\d?"
 CLOCK = r"(?:(\d{4})y(\d\d)m)?(\d+)d_?(\d+)h(\d+)m"
 SITE = r"(?:f|field|s|site|p|pos|position|xy)[_ -]?"
 FIELDS = ("plate", "well", "row", "column", "spot", "site", "time", "channel", "z")
@@ -35,12 +36,12 @@ def _system(name: str, pattern: str, first_time: int | None = None) -> System:
 SYSTEMS = (
     _system(
         "Mitocheck",
-        rf"(?:(?P<well>{WELL})|[^/]*?)--W(?P<spot>\d+)--P(?P<site>\d+)--T(?P<time>\d+)--"
+        rf"(?:(?P<well>{ANY_WELL})|[^/]*?)--W(?P<spot>\d+)--P(?P<site>\d+)--T(?P<time>\d+)--"
         rf"(?:[^/]*?\bC(?P<channel>\d+)\b)?[^/]*?{TIFF}",
     ),
     _system(
         "Olympus ScanR",
-        rf"(?:(?P<well>{WELL})|[^/]*?)--W(?P<spot>\d+)--P(?P<site>\d+)--Z(?P<z>\d+)"
+        rf"(?:(?P<well>{ANY_WELL})|[^/]*?)--W(?P<spot>\d+)--P(?P<site>\d+)--Z(?P<z>\d+)"
         rf"--T(?P<time>\d+)--(?P<channel>[^/]*?){TIFF}",
         0,
     ),
@@ -52,25 +53,25 @@ SYSTEMS = (
     ),
     _system(
         "ImageXpress",
-        rf"TimePoint_(?P<time>\d+)/(?:ZStep_(?P<z>\d+)/)?(?P<plate>[^/]*)_(?P<well>{WELL})"
+        rf"TimePoint_(?P<time>\d+)/(?:ZStep_(?P<z>\d+)/)?(?P<plate>[^/]*)_(?P<well>{ANY_WELL})"
         r"(?:_s(?P<site>\d+?))?(?:_w(?P<channel>\d))?"
         rf"(?:_?[0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}})?{TIFF}",
         1,
     ),
     _system(
         "Incucyte",
-        rf"(?P<plate>[^/]*?)(?:_(?P<channel>{DYES}))?_(?P<well>{WELL})_(?P<site>\d+)"
+        rf"(?P<plate>[^/]*?)(?:_(?P<channel>{DYES}))?_(?P<well>{ANY_WELL})_(?P<site>\d+)"
         rf"_(?P<time>{CLOCK}){TIFF}",
     ),
     _system(
         "Yokogawa",
-        rf"(?P<plate>[^/]*)_(?P<well>{WELL})_T(?P<time>\d+)F(?P<site>\d+)L\d+A\d+"
+        rf"(?P<plate>[^/]*)_(?P<well>{ANY_WELL})_T(?P<time>\d+)F(?P<site>\d+)L\d+A\d+"
         rf"Z(?P<z>\d+)C(?P<channel>\d+){TIFF}",
         1,
     ),
     _system(
         "Micro-Manager",
-        rf"(?P<plate>[^/]*)_MMStack_(?P<well>{WELL})-Site_(?P<site>\d+){TIFF}",
+        rf"(?P<plate>[^/]*)_MMStack_(?P<well>{ANY_WELL})-Site_(?P<site>\d+){TIFF}",
     ),
     _system(
         "Micro-Manager",

@@ -8,13 +8,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from cdbn_tracker.axes import MOST_CHANNELS, UNKNOWN
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io import naming
-from cdbn_tracker.io.bioio_files import FORMATS, is_zarr_image
+from cdbn_tracker.io.bioio_files import FORMATS, is_zarr_image, zarr_attributes
 from cdbn_tracker.io.destination import EXPORTS, result_folder
 from cdbn_tracker.io.folder import Group, Template, stem, templates
 from cdbn_tracker.io.micro_manager import continued_from
@@ -25,6 +26,7 @@ from cdbn_tracker.positions import Position
 from cdbn_tracker.wells import WELL, Place, well_name
 
 DEEPEST = 6  # folders below the plate's
+GLANCE = 2000  # names
 FILLERS = ("data", "images")  # folders whose names say nothing
 WELL_FOLDER = re.compile(rf"(?:well[_ -]?)?({WELL})(?:[_ -]{SITE}(\d+))?", re.IGNORECASE)
 SITE_FOLDER = re.compile(rf"(?:{SITE})?(\d+)", re.IGNORECASE)
@@ -83,8 +85,12 @@ class Plate:
             above.pop()
         words = [*above, well, label, f"s{site}" if site and (well or not label) else ""]
         name = "_".join(word for word in words if word) or self.name
-        name = re.sub(r'[\x00-\x1f<>:"/\\|?*.]', "_", name).strip()  # fit for a folder anywhere
-        return Place("/".join(above) or self.name, well, site, name)
+        return Place("/".join(above) or self.name, well, site, folder_name(name))
+
+
+def folder_name(name: str) -> str:
+    """One that every system allows, and that is no file's."""
+    return re.sub(r'[\x00-\x1f<>:"/\\|?*.]', "_", name).strip()
 
 
 def scan(
@@ -120,6 +126,18 @@ def scan(
         plate.entries.append(Entry(place, Series(parts, first.system.first_time, first.minutes)))
     plate.entries = without_twins(plate.entries)
     return plate
+
+
+def holds_images(path: Path) -> bool:
+    """A quick look, which never goes far into a large folder."""
+    if not path.is_dir():
+        return _is_file(path)
+    below = (islice(path.glob("/".join("*" * depth)), GLANCE) for depth in (1, 2, 3))
+    return (
+        path.suffix == ".zarr"
+        or zarr_attributes(path) is not None
+        or any(map(_is_file, chain(*below)))
+    )
 
 
 def without_twins(entries: list[Entry]) -> list[Entry]:

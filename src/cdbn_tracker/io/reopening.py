@@ -100,9 +100,11 @@ def checked_movie(saved: Snapshot, movie: Movie) -> Movie:
     was, tracks = saved.run["movie"], list(saved.lineage.tracks.values())
     shape = (was["frames"], was["height"], was["width"], len(saved.run["channel_names"]))
     probes = [track.nuclei[-1] for track in tracks[:: len(tracks) // PROBES + 1]]
-    if shape != (movie.frames, *movie.shape, movie.channels) or not all(
-        _has_nucleus(movie, nucleus) for nucleus in probes
-    ):
+    fits = shape == (movie.frames, *movie.shape, movie.channels)
+    if not probes and was["path"] and movie.stack.path:  # an empty well has only its name
+        then, now = (PureWindowsPath(path).name for path in (was["path"], movie.stack.path))
+        fits &= then == now and saved.run["settings"]["position"] == movie.settings.position
+    if not (fits and all(_has_nucleus(movie, nucleus) for nucleus in probes)):
         raise TrackerError(f"{movie.stack.name} is not the movie that this result was made from.")
     # An array knows less than the layer or the file that it may have come from.
     stack, names = movie.stack, tuple(saved.run["channel_names"])

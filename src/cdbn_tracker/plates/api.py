@@ -15,6 +15,7 @@ from cdbn_tracker.settings import Click, Settings
 
 if TYPE_CHECKING:
     import pandas as pd
+    from distributed.deploy import Cluster
 
 
 def batch(
@@ -26,7 +27,7 @@ def batch(
     masks: str | Path | None = None,
     export: Iterable[str] | str = (),
     workers: int | None = None,
-    scheduler: str | None = None,
+    scheduler: str | Cluster | None = None,
     overwrite: bool = False,
     dry_run: bool = False,
     on_progress: Callable[[float], object] = lambda done: None,
@@ -50,7 +51,7 @@ def batch(
     export
         As for `Result.save`.
     workers, scheduler
-        The size of the local cluster, or else the address of a Dask scheduler.
+        The size of the local cluster, or else a Dask cluster or its scheduler's address.
     overwrite
         Also redo what is up to date. Corrected results are kept even so.
     dry_run

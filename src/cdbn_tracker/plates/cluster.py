@@ -7,14 +7,14 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from importlib.machinery import ModuleSpec
-from unittest.mock import patch
 
 import dask
 import psutil
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
+from distributed.deploy import Cluster
 from distributed.system import MEMORY_LIMIT
 
 from cdbn_tracker.errors import TrackerError
@@ -23,6 +23,7 @@ from cdbn_tracker.plates.worker import Share
 LOOPBACK = "127.0.0.1"
 WORKER_BYTES, WORKER_GPU_BYTES = 3e9, 3e9
 CONNECT_SECONDS = 15
+WORKER_VARIABLES = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), 1)
 LOCAL = {
     "distributed.scheduler.worker-saturation": 1.0,  # a movie goes to whichever is free first
     "distributed.scheduler.allowed-failures": 2,
@@ -31,11 +32,7 @@ LOCAL = {
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "1s",
     "distributed.admin.tick.limit": "1h",
-    "distributed.nanny.pre-spawn-environ": {
-        "OMP_NUM_THREADS": 1,
-        "MKL_NUM_THREADS": 1,
-        "OPENBLAS_NUM_THREADS": 1,
-    },
+    "distributed.nanny.pre-spawn-environ": WORKER_VARIABLES,
 }
 
 
@@ -55,38 +52,54 @@ def local_cluster(movies: int, workers: int | None, device: str) -> Iterator[tup
     gpus = _gpus() if device in ("auto", "cuda") else {}
     memory = min(psutil.virtual_memory().available, MEMORY_LIMIT)
     count = min(workers or size(movies, CPU_COUNT, memory, list(gpus.values())), movies)
-    with ExitStack() as stack:
-        stack.enter_context(dask.config.set(LOCAL))
-        stack.enter_context(patch.dict(os.environ))  # Dask puts its workers' variables there
-        # A new process would run the user's script again, unless that bears this name.
-        main = sys.modules["__main__"]
-        stack.enter_context(
-            patch.object(main, "__spec__", ModuleSpec("__main__", None), create=True)
-        )
-        cluster = LocalCluster(
-            n_workers=count,
-            threads_per_worker=1,
-            processes=True,
-            host=LOOPBACK,
-            security=True,
-            dashboard_address=f"{LOOPBACK}:0",
-            scheduler_kwargs={"dashboard": False},
-            memory_limit=0,  # a paused worker would never go on
-            silence_logs=logging.CRITICAL + 1,
-        )
-        stack.enter_context(cluster)
-        client = stack.enter_context(Client(cluster, set_as_default=False))
-        yield client, Share(max(CPU_COUNT // count, 1), tuple(gpus))
+    with dask.config.set(LOCAL), _without_rerunning_the_script(), _own_threads_kept():
+        with _own_threads_kept():
+            cluster = LocalCluster(
+                n_workers=count,
+                threads_per_worker=1,
+                processes=True,
+                host=LOOPBACK,
+                security=True,
+                dashboard_address=f"{LOOPBACK}:0",
+                scheduler_kwargs={"dashboard": False},
+                memory_limit=0,  # a paused worker would never go on
+                silence_logs=logging.CRITICAL + 1,
+            )
+        with cluster, Client(cluster, set_as_default=False) as client:
+            yield client, Share(max(CPU_COUNT // count, 1), tuple(gpus))
 
 
 @contextmanager
-def remote_cluster(address: str) -> Iterator[tuple[Client, Share]]:
+def remote_cluster(address: str | Cluster) -> Iterator[tuple[Client, Share]]:
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise TrackerError(f"No Dask scheduler answers at {address} ({error}).") from error
     with client:
         yield client, Share()
+
+
+@contextmanager
+def _without_rerunning_the_script() -> Iterator[None]:
+    """A new process imports the user's script again, unless that is a module of this name."""
+    main = sys.modules["__main__"]
+    before, main.__spec__ = getattr(main, "__spec__", None), ModuleSpec("__main__", None)
+    try:
+        yield
+    finally:
+        main.__spec__ = before
+
+
+@contextmanager
+def _own_threads_kept() -> Iterator[None]:
+    """Each time that Dask starts a worker, it leaves the worker's variables in this process."""
+    before = {name: os.environ[name] for name in WORKER_VARIABLES if name in os.environ}
+    try:
+        yield
+    finally:
+        for name in WORKER_VARIABLES:
+            os.environ.pop(name, None)
+        os.environ.update(before)
 
 
 def _gpus() -> dict[str, int]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,6 +35,15 @@ class Outcome(NamedTuple):
 
 def outcome_of(job: Job, fault: str = "") -> Outcome:
     """From its folder as that is now. A corrected result stands, whatever else has happened."""
+    outcome = _outcome(job, fault)
+    # Tables and reports are passed on, and need not tell where the user keeps the data.
+    message = outcome.message.replace(f" in {job.root}", "")
+    for folder in sorted((job.root, job.folder.parent), reverse=True):
+        message = message.replace(f"{folder}{os.sep}", "")
+    return outcome._replace(message=message)
+
+
+def _outcome(job: Job, fault: str) -> Outcome:
     standing, own = job.standing(), (job.place, job.folder)
     if standing is not Standing.CORRECTED:
         if job.clicks == ():

@@ -27,6 +27,7 @@ from cdbn_tracker.wells import WELL, Place, well_name
 
 if TYPE_CHECKING:
     import pandas as pd
+    from distributed.deploy import Cluster
 
 # As in B3, B3-Site_1, Well B3, Field 1, and Leica's Scan/B/3/R1 or Scan/B/3 tile 0.
 POSITION = re.compile(
@@ -50,7 +51,7 @@ class Request:
     export: Iterable[str] | str = ()
     overwrite: bool = False
     workers: int | None = None
-    scheduler: str | None = None
+    scheduler: str | Cluster | None = None
 
 
 class Plan(NamedTuple):
