@@ -40,7 +40,9 @@ def speed(peers: Peers, folder: Path) -> None:
     for repeat in range(REPEATS):
         ours = run(*BATCH, plate, "--out", out := folder / f"hela-{repeat}").seconds
         again = run(*BATCH, plate, "--out", out).seconds
-        peer = sum(run(*peers.command(one, folder / "peer.csv", "btrack")).seconds for one in movies)
+        peer = sum(
+            run(*peers.command(one, folder / "peer.csv", "btrack")).seconds for one in movies
+        )
         rows[f"run {repeat}"] = {"ours": ours, "btrack": peer, "ratio": ours / peer, "again": again}
     show(f"Seconds for {FULL_WELLS} HeLa wells", rows | {"median": pd.DataFrame(rows).T.median()})
 

@@ -19,7 +19,7 @@ from stories import contents, stamps
 
 COMMAND = "from cdbn_tracker.cli import main; main()"
 CORRUPT, EMPTY, SHORT = "A03", "B07", "C11"
-PATIENCE = 240
+PATIENCE = 180
 
 
 def start(*arguments, program=COMMAND):
@@ -37,6 +37,10 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+def wait_until_midway(out):
+    wait_for(lambda: len(list(out.glob("[GH]*"))) > 2)
 
 
 def workers_of(process):
@@ -108,7 +112,7 @@ def test_with_nothing_to_do_no_cluster_or_network_is_loaded(plate, undisturbed):
 
 def test_killing_the_batch(plate, undisturbed, unfinished):
     batch = start(plate, "--out", unfinished, "--workers", 2)
-    wait_for(lambda: (unfinished / "G02").exists() and any(unfinished.glob(".cdbn-*/tracks.csv")))
+    wait_until_midway(unfinished)
     children = batch.children(recursive=True)
     batch.kill()
     finish(batch)
@@ -117,6 +121,7 @@ def test_killing_the_batch(plate, undisturbed, unfinished):
     )
     folders = list(unfinished.glob("[GH]*"))
     assert len(folders) < 24
+    write(unfinished / f".cdbn-{32 * '0'}" / "begun.tif", np.zeros(3))  # as a kill may leave it
     for folder in folders:
         assert contents(folder) == contents(undisturbed / folder.name)
     assert (
@@ -127,7 +132,7 @@ def test_killing_the_batch(plate, undisturbed, unfinished):
 
 def test_killing_a_worker(plate, undisturbed, unfinished):
     batch = start(plate, "--out", unfinished, "--workers", 2)
-    wait_for((unfinished / "G02").exists)
+    wait_until_midway(unfinished)
     sockets = [s for process in (batch, *batch.children()) for s in process.net_connections()]
     assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
     first, second = workers_of(batch)

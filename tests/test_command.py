@@ -1,11 +1,13 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import tifffile
 
 from cdbn_tracker import load
 
+from microscopes import write
 from stories import DIVISION_FAMILY, family
 
 
@@ -77,3 +79,39 @@ def test_masks_and_saved_models(run, masks):
     assert "already holds" in run(
         "track movie.tif --out third --save-model models/mine.safetensors"
     )
+
+
+def test_bad_movies_are_named_in_one_line_and_write_nothing(run, tmp_path, movie):
+    write(tmp_path / "one.tif", movie[0])
+    write(tmp_path / "mixed/t1.tif", movie[0])
+    write(tmp_path / "mixed/t2.tif", movie[0, :50])
+    (tmp_path / "cut.tif").write_bytes((tmp_path / "movie.tif").read_bytes()[:99_999])
+    (tmp_path / "text.tif").write_text("not an image")
+    (tmp_path / "bare").mkdir()
+    causes = {
+        "one.tif": "one.tif holds one frame",
+        "mixed": "t2.tif differs in size",
+        "cut.tif": "cut.tif is cut off",
+        "text.tif": "text.tif cannot be read",
+        "bare": "bare holds no TIFF images",
+    }
+    for name, cause in causes.items():
+        for said in (run(f"track {name} --out out"), run(f"info {name}")):
+            assert cause in said and "\n" not in said
+    assert not (tmp_path / "out").exists()
+
+
+def test_an_empty_well_succeeds_with_headers(run, result):
+    tifffile.imwrite("noise.tif", np.random.default_rng(0).poisson(200, (6, 99, 99)).astype("u2"))
+    assert run("track noise.tif --out out") == 0
+    assert load("out").tracks.empty and list(load("out").tracks) == list(result.tracks)
+
+
+def test_options_replace_those_of_a_settings_file(run, tmp_path, movie, result):
+    write(tmp_path / "deep.tif", np.stack([movie[::-1], movie], 1), metadata={"axes": "TZYX"})
+    (tmp_path / "mine.json").write_text('{"z": 1, "interval": 5, "fine_tune": false}')
+    assert run("track deep.tif --out out --click 0,60,60 --settings mine.json --fine-tune") == 0
+    saved = load("out")
+    assert saved.tracks.drop(columns="time_min").equals(result.tracks.drop(columns="time_min"))
+    assert (saved.interval, saved.run["settings"]["fine_tune"]) == (5, True)
+    assert saved.run["movie"]["assumed"] == ["The plane 1 of 2 z planes is used."]

@@ -69,8 +69,9 @@ def test_format_version_1_opens_whole_and_gains_states(movie, tmp_path):
     same_tables(load(review.save(tmp_path / "copy", overwrite=True)), review)
 
 
-def test_format_version_2_opens_with_its_edits(movie):
-    saved, review = load(SAVED / "version-2"), Review(SAVED / "version-2", movie=movie)
+@pytest.mark.parametrize("version", ["version-2", "version-3"])
+def test_a_saved_format_opens_with_its_edits(movie, version):
+    saved, review = load(SAVED / version), Review(SAVED / version, movie=movie)
     assert family(saved) == family(review) == [*DIVISION_FAMILY[:2], (3, 1, 10, 15, "died")]
     assert [edit["action"] for edit in review.result().run["edits"]] == ["end", "accept"]
     assert review.result().model == saved.model

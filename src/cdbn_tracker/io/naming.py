@@ -15,7 +15,7 @@ DYES = (
     r"dapi|hoechst|h2b|[em]?[gycrb]fp|irfp|mcherry|mscarlet|mvenus|fitc|tritc|cy[357]|txred"
     r"|cdt1|geminin|green|red|blue|orange|phase|bf|brightfield|dic"
 )
-ANY_WELL = r"A?[A-Z]\d\d?"
+ANY_WELL = r"(?-i:A?[A-Z])\d\d?"  # in capitals, or s1 and w1 would pass
 CLOCK = r"(?:(\d{4})y(\d\d)m)?(\d+)d_?(\d+)h(\d+)m"
 SITE = r"(?:f|field|s|site|p|pos|position|xy)[_ -]?"
 FIELDS = ("plate", "well", "row", "column", "spot", "site", "time", "channel", "z")

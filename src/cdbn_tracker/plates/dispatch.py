@@ -43,7 +43,7 @@ def dispatch(jobs: list[Job], client: Client, share: worker.Share) -> Generator[
 
     client.subscribe_topic(batch, hear)
     try:
-        for job in jobs:
+        for job in sorted(jobs, key=lambda job: -job.size):  # so that none is left running alone
             submit(job)
         retried = set()
         while running or suspects:

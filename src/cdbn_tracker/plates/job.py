@@ -68,10 +68,17 @@ class Job:
         return str(self.entry.file or self.root)
 
     @cached_property
+    def size(self) -> int:
+        return sum(size for _, size, _ in self._files())
+
+    @cached_property
     def inputs(self) -> str:
         """It changes with the name, size or time of any of the movie's files."""
+        return hashed(list(self._files()))
+
+    def _files(self) -> Iterator[tuple[str, int, int]]:
         files = [part.file for part in self.entry.series.parts]
-        return hashed(list(_stamps(files + (continuations(files[0]) if self.entry.file else []))))
+        return _stamps(files + (continuations(files[0]) if self.entry.file else []))
 
     @cached_property
     def key(self) -> str:

@@ -13,11 +13,11 @@ from itertools import combinations
 import numpy as np
 from scipy import sparse
 from scipy.ndimage import maximum_filter1d
-from scipy.optimize import Bounds, LinearConstraint, milp
 
 from cdbn_tracker.draft import Draft
 from cdbn_tracker.lineage import INTENSITY, Lineage, Track
 from cdbn_tracker.tracking.costs import surprise
+from cdbn_tracker.tracking.solver import optimum
 
 DARK_MINUTES, USUAL_INTERVAL = 300, 20  # the longest dark time, and the interval if unknown
 LIT = 0.02  # of geminin's bright level, below which it counts as absent
@@ -118,8 +118,9 @@ class Bridge:
             for column, (end, its) in enumerate(zip(ends, starts, strict=True))
             for row in (2 * end, *(2 * start + 1 for start in its))
         ]
-        once = LinearConstraint(sparse.coo_array((np.ones(len(uses)), np.transpose(uses))), ub=1)
-        picked = milp(cost, constraints=once, bounds=Bounds(0, 1), integrality=1).x > 0.5
+        matrix = sparse.csc_array((np.ones(len(uses)), np.transpose(uses)))
+        once, ones = np.ones(matrix.shape[0]), np.ones(len(cost))
+        picked = optimum(np.array(cost), matrix, once, 0 * ones, ones, whole=True) > 0.5
         return [(ends[n], starts[n]) for n in np.flatnonzero(picked)]
 
     def _events(self, draft: Draft) -> Iterator[tuple[int, tuple[int, ...], float]]:

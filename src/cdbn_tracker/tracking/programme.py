@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import Bounds, LinearConstraint, milp
 
 from cdbn_tracker.tracking.events import Events
 from cdbn_tracker.tracking.problem import NONE, Problem, piece_keys
+from cdbn_tracker.tracking.solver import optimum
 
 
 class Rules(NamedTuple):
@@ -85,12 +85,14 @@ def _solve(cost: np.ndarray, rules: list[Rules], needed: np.ndarray) -> np.ndarr
     rows = [part.rows + sum(heights[:n]) for n, part in enumerate(rules)]
     entries = np.concatenate(values), (np.concatenate(rows), np.concatenate(columns))
     matrix = sparse.csc_array(entries, (sum(heights), len(cost)))
-    constraint = LinearConstraint(matrix, ub=np.repeat(limits, heights))
-    bounds = Bounds(np.pad(needed, (0, len(cost) - len(needed))), 1)
+    ceilings, needed = (
+        np.repeat(limits, heights),
+        np.pad(needed, (0, len(cost) - (chains := len(needed)))),
+    )
     # The relaxed problem nearly always has a whole-numbered answer, and is much quicker.
-    picked = milp(cost, constraints=constraint, bounds=bounds, options={"presolve": False}).x
+    picked = optimum(cost, matrix, ceilings, needed, np.ones(len(cost)), whole=False)
     if np.any(abs(picked - picked.round()) > 1e-4):
         # Search only among what it left in doubt.
-        doubts = Bounds(picked > 1 - 1e-4, (np.arange(len(cost)) < len(needed)) | (picked > 1e-4))
-        picked = milp(cost, constraints=constraint, bounds=doubts, integrality=1).x
+        possible = (np.arange(len(cost)) < chains) | (picked > 1e-4)
+        picked = optimum(cost, matrix, ceilings, picked > 1 - 1e-4, possible, whole=True)
     return picked > 0.5

@@ -19,7 +19,7 @@ def workers() -> Iterator[ThreadPoolExecutor]:
     with one_thread() as threads:
         pool = ThreadPoolExecutor(min(threads, MOST_WORKERS), "cdbn-tracker-work")
         switch = sys.getswitchinterval()
-        sys.setswitchinterval(SWITCH_SECONDS)
+        sys.setswitchinterval(SWITCH_SECONDS if threads > 1 else switch)
         try:
             yield pool
         finally:
