@@ -107,7 +107,8 @@ def write_nd2(file, positions, microns=0.645, milliseconds=1_800_000.0):
     frames, channels, height, width = next(iter(positions.values())).shape
     images = [p[t].transpose(1, 2, 0) for t in range(frames) for p in positions.values()]
     points = {f"i{n:010}": {"dPosName": name} for n, name in enumerate(positions)}
-    clock = {"uiCount": frames, "dStart": 0.0, "dPeriod": milliseconds, "dDuration": 0.0}
+    clock = {"uiCount": frames, "dStart": 0.0, "dPeriod": 0.0, "dDuration": 0.0}
+    clock["dAvgPeriodDiff"] = milliseconds  # as when it was told to go as fast as it can
     stage = {"eType": 2, "uLoopPars": {"Points": points}}
     probe = {"pFluorescentProbe": {"m_sName": "dye"}}
     planes = {f"a{n}": {"sDescription": ("H2B", "Cdt1")[n]} | probe for n in range(channels)}
@@ -162,12 +163,13 @@ def _variant(name, value):
     return head + struct.pack({1: "<?", 3: "<I", 6: "<d"}[kind], value)
 
 
-def write_micro_manager(file, images, microns=0.0, **summary):
+def write_micro_manager(file, images, microns=0.0, milliseconds=0, **summary):
     """`images` has one for each (channel, plane, time, position)."""
     summary = json.dumps({"MicroManagerVersion": "2.0", "Frames": 99, **summary}).encode()
-    own = json.dumps({"PixelSizeUm": microns}).encode() + b"\0"
     start, pages, index = 40 + len(summary), b"", []
     for number, (at, image) in enumerate(images.items(), 1):
+        own = json.dumps({"PixelSizeUm": microns, "ElapsedTime-ms": at[2] * milliseconds})
+        own = own.encode() + b"\0"
         index += [*at, here := start + len(pages)]
         pixels = here + 2 + 12 * 11 + 4
         more = pixels + image.nbytes

@@ -43,6 +43,12 @@ def test_forms_of_a_layout(sheet, text):
     assert list(map(layout.of, PLACES)) == [["DMSO", "0"], ["Noc", "0.5"], ["Noc", "0.5"]]
 
 
+@pytest.mark.parametrize("dose", ["1250,5", "1.250,5", "1\u00a0250,5", "1,250.5", "1'250.5"])
+def test_numbers_among_words(sheet, dose):
+    layout = read_layout(sheet(f"well;dose\nA1;control\nB2;{dose}"), PLACES)
+    assert [layout.of(A1), layout.of(B2)] == [["control"], ["1250.5"]]
+
+
 def test_conditions_stay_as_typed(sheet):
     layout = read_layout(
         sheet('well;id;pair\n352;007;1,2 mix\ndish;NA;"a;b"\n'),
@@ -61,6 +67,7 @@ def test_conditions_stay_as_typed(sheet):
         ("well,drug\n,x", "line 2 names no well"),
         ("well,dose\nA1,0,5", "more values"),
         ('well,dose\nA1,"1,000"', "decimals or thousands"),
+        ("well;dose\nA1;0,5\nB2;1.000", "line 3.*decimals or thousands"),
         ("well,drug,Drug\nA1,x,y", "more than one column named drug"),
         ("well,,drug\nA1,x,y", "without a name"),
         ("well,dose\nA1,5 µM", "line 2 has letters that are not UTF-8"),

@@ -88,14 +88,15 @@ def test_a_colony_is_tracked_through_its_divisions(colony):
 
 def test_the_number_of_threads_does_not_change_the_tracks(colony):
     threads = torch.get_num_threads()
-    usual = track(colony.pixels, fine_tune=False).tracks
+    usual = track(colony.pixels)
     assert torch.get_num_threads() == threads
     torch.set_num_threads(5)
     try:
-        other = track(colony.pixels, fine_tune=False).tracks
+        other = track(colony.pixels)
     finally:
         torch.set_num_threads(threads)
-    pd.testing.assert_frame_equal(other, usual, check_exact=True)
+    pd.testing.assert_frame_equal(other.tracks, usual.tracks, check_exact=True)
+    assert other.model == usual.model
 
 
 def test_a_cancelled_run_leaves_no_trace(colony):

@@ -81,6 +81,13 @@ def test_stand_ins_for_a_calibration_are_not_believed(tmp_path):
     assert "not square" in " ".join(opened(tmp_path / "oblong.ome.tif").account())
 
 
+@pytest.mark.parametrize("name", WRITERS)
+def test_the_channels_of_a_snapshot_are_no_frames(tmp_path, name):
+    WRITERS[name](tmp_path / name, TCYX[:1])
+    with pytest.raises(TrackerError, match="holds one frame"):
+        opened(tmp_path / name)
+
+
 def test_positions_of_an_nd2_file(tmp_path):
     write_nd2(file := tmp_path / "a.nd2", {"B2": TCYX, "B3": TCYX[::-1]})
     with pytest.raises(TrackerError, match=r"2 positions \(B2, B3\).*--position"):
@@ -115,7 +122,13 @@ def test_a_zarr_plate(tmp_path):
 
 def test_micro_manager_stacks(tmp_path):
     """Each position has its file, a long one goes on in a second, and the run was stopped early."""
-    about = {"Positions": 2, "ChNames": ["H2B", "Cdt1"], "Interval_ms": 6e5, "microns": 0.65}
+    about = {
+        "Positions": 2,
+        "ChNames": ["H2B", "Cdt1"],
+        "Interval_ms": 1,
+        "milliseconds": 6e5,
+        "microns": 0.65,
+    }
     for name, place, times in (
         ("A1-Site_0", 0, range(7)),
         ("A1-Site_0_1", 0, range(7, 12)),

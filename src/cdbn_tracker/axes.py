@@ -33,7 +33,9 @@ def check_axes(axes: str, shape: tuple[int, ...], name: str) -> str:
     return "".join(next(given) if side > 1 else UNKNOWN for side in shape)
 
 
-def infer_axes(labels: str, shape: tuple[int, ...], name: str) -> tuple[str, list[str]]:
+def infer_axes(
+    labels: str, shape: tuple[int, ...], name: str, labels_hold: bool
+) -> tuple[str, list[str]]:
     """Complete the `labels` that a file gives, and say what was assumed.
 
     Axes of length 1 come back as UNKNOWN. What cannot be told apart is an error.
@@ -55,9 +57,9 @@ def infer_axes(labels: str, shape: tuple[int, ...], name: str) -> tuple[str, lis
     if not {"Y", "X"} <= set(axes):
         raise TrackerError(f"{name} has shape {shape}, which is not a series of images.")
     if "T" not in axes:
-        spare = unnamed or [n for n, axis in enumerate(axes) if axis in "ZC"]
+        spare = unnamed or [n for n, axis in enumerate(axes) if axis in "ZC" and not labels_hold]
         long = [n for n in spare if shape[n] > MOST_CHANNELS]
-        if not spare and "S" not in axes:
+        if not spare and (labels_hold or "S" not in axes):
             raise TrackerError(f"{name} holds one frame, and tracking needs at least two.")
         if len(spare) != 1 and len(long) != 1:
             raise unclear

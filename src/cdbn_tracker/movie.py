@@ -41,6 +41,7 @@ class Stack:
     interval: Reading = Reading()  # noqa: RUF009 (immutable)
     channel_names: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    labels_hold: bool = False  # or else slices or channels may really be frames
     missing: tuple[int, ...] = ()  # the frames for which nothing was saved
     positions: tuple[str, ...] = ()  # the names of the movies in its file or folder, if it has any
     position: int = 0  # which of those it is
@@ -66,7 +67,7 @@ class Movie:
             axes = settings.axes.upper().replace("P", "") if picked else settings.axes
             self.axes, assumed = check_axes(axes, shape, name), list[str]()
         else:
-            self.axes, assumed = infer_axes(stack.labels, shape, name)
+            self.axes, assumed = infer_axes(stack.labels, shape, name, stack.labels_hold)
         self.notes = [*stack.notes, *assumed]
         if stack.missing:
             self.notes.append(

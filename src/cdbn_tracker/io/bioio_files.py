@@ -72,7 +72,9 @@ def open_with_bioio(path: Path, position: Position) -> Stack:
 
     pixels = LazyArray(data.shape, data.dtype, labels.find("T") + 1, block)
     where = str(path), str(path.resolve())
-    return Stack(pixels, labels, *where, positions=names, position=chosen, **read._asdict())
+    return Stack(
+        pixels, labels, *where, labels_hold=True, positions=names, position=chosen, **read._asdict()
+    )
 
 
 @lru_cache(8)
@@ -97,23 +99,36 @@ def _time_lapses(
 
 
 def _nd2(reader: Any, source: str) -> tuple[Reading, Reading]:
-    """An uncalibrated file states a pixel of 1 µm."""
+    """An uncalibrated file states a pixel of 1 µm. The steps that were taken beat the plan's."""
     volume = reader.xarray_dask_data.attrs["unprocessed"]["metadata"].channels[0].volume
     width, height = np.multiply(volume.axesCalibration, volume.axesCalibrated)[:2]
-    return pixel_size(width, "µm", source, height), _timed(reader, source)
+    taken = interval(_step(reader), "ms", source)
+    return pixel_size(width, "µm", source, height), taken if taken.value else _planned(
+        reader, source
+    )
 
 
-def _in_microns(reader: Any, source: str) -> tuple[Reading, Reading]:
+def _lif(reader: Any, source: str) -> tuple[Reading, Reading]:
+    return _microns(reader, source), interval(_step(reader), "s", source)
+
+
+def _czi(reader: Any, source: str) -> tuple[Reading, Reading]:
+    return _microns(reader, source), _planned(reader, source)
+
+
+def _microns(reader: Any, source: str) -> Reading:
     sizes = reader.physical_pixel_sizes
-    return pixel_size(sizes.X, "µm", source, sizes.Y), _timed(reader, source)
+    return pixel_size(sizes.X, "µm", source, sizes.Y)
 
 
-def _timed(reader: Any, source: str) -> Reading:
-    if step := reader.time_interval:
-        return interval(step.total_seconds(), "s", source)
-    times = np.asarray(reader.xarray_dask_data.coords.get("T", ()))  # a bare count is of integers
-    stamped = len(times) > 1 and times.dtype.kind == "f"
-    return interval(np.median(np.diff(times)) if stamped else 0, "s", source)
+def _planned(reader: Any, source: str) -> Reading:
+    return interval(reader.time_interval and reader.time_interval.total_seconds(), "s", source)
+
+
+def _step(reader: Any) -> float:
+    """In a unit that differs from reader to reader. 0 if the frames are only counted."""
+    times = np.asarray(reader.xarray_dask_data.coords.get("T", ()))
+    return float(np.median(np.diff(times))) if len(times) > 1 and times.dtype.kind == "f" else 0
 
 
 def _zarr(reader: Any, source: str) -> tuple[Reading, Reading]:
@@ -126,7 +141,7 @@ def _zarr(reader: Any, source: str) -> tuple[Reading, Reading]:
 
 FORMATS = {
     ".nd2": Format("ND2", "bioio-nd2", _nd2),
-    ".lif": Format("LIF", "bioio-lif", _in_microns),
-    ".czi": Format("CZI", "bioio-czi", _in_microns),
+    ".lif": Format("LIF", "bioio-lif", _lif),
+    ".czi": Format("CZI", "bioio-czi", _czi),
     ".zarr": Format("OME-Zarr", "bioio-ome-zarr", _zarr),
 }

@@ -48,13 +48,8 @@ def read_calibration(tiff: tifffile.TiffFile, image: int = 0) -> Calibration:
     """`image` is which of an OME file's."""
     page, imagej = tiff.pages.first, tiff.imagej_metadata or {}
     if tiff.is_micromanager:  # if it is uncalibrated, its other metadata states 1 µm
-        source, summary = (
-            "Micro-Manager metadata",
-            (tiff.micromanager_metadata or {}).get("Summary"),
-        )
         size = page.tags.valueof("MicroManagerMetadata", {}).get("PixelSizeUm")
-        step = (summary or {}).get("Interval_ms")
-        return Calibration(pixel_size(size, "µm", source), interval(step, "ms", source))
+        return Calibration(pixel_size(size, "µm", "Micro-Manager metadata"), Reading())
     if tiff.ome_metadata:
         return _from_ome(ElementTree.fromstring(tiff.ome_metadata), image)
     if tiff.is_metaseries:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io.addresses import Addresses
-from cdbn_tracker.io.sheets import NUMBER, Row, Sheet, read_sheet
+from cdbn_tracker.io.sheets import Row, Sheet, read_sheet
 from cdbn_tracker.wells import ROWS, Place, row_letters
 
 Record = tuple[str, dict[str, str]]  # where a row is, and its cells by column
@@ -40,10 +40,8 @@ def read_layout(file: Path, places: Sequence[Place]) -> Layout:
     ]:
         raise TrackerError(f"{garbled[0]} has letters that are not UTF-8. Save it as CSV UTF-8.")
     names, records = _from_maps(sheet) if _numbers_from(sheet.header) else _from_list(sheet)
-    for name in names:
-        if all(NUMBER.fullmatch(cells[name]) for _, cells in records if cells.get(name)):
-            for where, cells in records:
-                cells[name] = sheet.decimal(cells.get(name, ""), where)
+    for where, cells in records:
+        cells |= {name: sheet.decimal(cells[name], where) for name in names.keys() & cells}
     addresses = Addresses(places, [cells for _, cells in records])
     values: dict[Place, dict[str, str]] = {}
     for where, cells in records:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import glob
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +16,7 @@ from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io import calibration
 from cdbn_tracker.io.series import Part, Series, assemble
 from cdbn_tracker.io.tiff import blaming, labels_of
-from cdbn_tracker.movie import Stack
+from cdbn_tracker.movie import Reading, Stack
 from cdbn_tracker.positions import Position, choose
 
 CONTINUED = re.compile(r"(.*_MMStack.*)_\d+(\.ome\.tif)")
@@ -51,7 +53,9 @@ def open_micro_manager(path: Path, position: Position) -> Stack | None:
     places = sorted(parts)
     names = tuple(labels.get(place) or f"Pos{place}" for place in places)
     chosen = choose(names, position, str(path))
-    stack = assemble(Series(tuple(parts[places[chosen]]), 0), image, _decode)
+    own = sorted(parts[places[chosen]], key=lambda part: part[1:4])
+    image = replace(image, interval=_interval(own))
+    stack = assemble(Series(tuple(own), 0), image, _decode)
     named = tuple(summary.get("ChNames", ()))
     return replace(stack, channel_names=named, positions=names, position=chosen)
 
@@ -64,7 +68,26 @@ def _index(file: Path, image_bytes: int) -> list[list[int]]:
     return index[index[:, 4] > 0].tolist()
 
 
+def _interval(parts: list[Part]) -> Reading:
+    """The steps that were taken, which are longer than planned if there are many positions."""
+    alike = [part for part in parts if part[2:4] == parts[0][2:4]]
+    stamps = []
+    for part in (alike[0], alike[-1]):
+        with _page(part) as page:
+            stamps.append(
+                (part.time, page.tags.valueof("MicroManagerMetadata", {}).get("ElapsedTime-ms", 0))
+            )
+    frames, elapsed = np.diff(np.array(stamps, float), axis=0)[0]
+    return calibration.interval(frames and elapsed / frames, "ms", "Micro-Manager's time stamps")
+
+
 def _decode(part: Part) -> np.ndarray:
-    with tifffile.TiffFile(part.file) as tiff:
+    with _page(part) as page:
+        return page.asarray()
+
+
+@contextmanager
+def _page(part: Part) -> Iterator[tifffile.TiffPage]:
+    with blaming(part.file), tifffile.TiffFile(part.file) as tiff:
         tiff.filehandle.seek(part.offset)
-        return tifffile.TiffPage(tiff, 0).asarray()
+        yield tifffile.TiffPage(tiff, 0)

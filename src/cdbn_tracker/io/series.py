@@ -122,6 +122,7 @@ def assemble(series: Series, image: Stack, decode: Callable[[Part], np.ndarray])
         interval=image.interval if image.interval.value else step,
         channel_names=image.channel_names if channels == [""] else tuple(channels),
         notes=tuple(note for note in notes if isinstance(note, str)),
+        labels_hold=True,
         missing=tuple(missing),
     )
 

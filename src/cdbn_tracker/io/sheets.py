@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from cdbn_tracker.errors import TrackerError
 
 NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
-THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+GROUPED = re.compile(r"[1-9]\d{0,2}([.,\s'])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -40,10 +41,15 @@ class Sheet(NamedTuple):
         return [(at, blank | dict(zip(names, cells, strict=False))) for at, cells in self.rows]
 
     def decimal(self, text: str, where: str) -> str:
-        """A number with a point for its decimal comma."""
-        if self.delimiter != ";" and THOUSANDS.fullmatch(text):
-            raise TrackerError(f"{where}: the comma in {text} may mark decimals or thousands.")
-        return text.replace(",", ".")
+        """A number with a decimal point and no marks for thousands. Other text stays as it is."""
+        if match := THOUSANDS.fullmatch(text):
+            cells = (cell for row in self.rows for cell in row.cells)
+            commas = (cell for cell in cells if "," in cell and NUMBER.fullmatch(cell))
+            if self.delimiter != ";" if match[1] == "," else any(commas):
+                raise TrackerError(f"{where}: the mark in {text} may be for decimals or thousands.")
+        elif (match := GROUPED.fullmatch(text)) and re.search(r"\D\d{3}\D", text):
+            text = text.replace(match[1], "")
+        return text.replace(",", ".") if NUMBER.fullmatch(text) else text
 
 
 def read_sheet(file: Path, is_header: Callable[[list[str]], bool], header: str) -> Sheet:
