@@ -201,6 +201,8 @@ def test_nothing_of_the_users_is_replaced_unasked(batch, plate, out, tmp_path, m
     write(tmp_path / "other" / "A01.tif", movie[::-1])
     with pytest.raises(TrackerError, match=r"holds the results of .*A1\.tif"):
         batch(tmp_path / "other")
+    with pytest.raises(TrackerError, match="would replace its own model"):
+        batch(model=out / "A01" / "fine-tuned.safetensors")
     with pytest.raises(TrackerError, match="Another batch"):
         batch(on_progress=lambda done: batch())
 

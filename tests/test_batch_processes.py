@@ -1,7 +1,9 @@
 """The batch as real processes: bad wells, kills, a full disk, and a scheduler of the user's."""
 
 import json
+import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -22,9 +24,9 @@ CORRUPT, EMPTY, SHORT = "A03", "B07", "C11"
 PATIENCE = 180
 
 
-def start(*arguments, program=COMMAND):
+def start(*arguments, program=COMMAND, **how):
     command = [sys.executable, "-c", program, "batch", *map(str, arguments)]
-    return psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    return psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **how)
 
 
 def finish(process):
@@ -141,6 +143,31 @@ def test_killing_a_worker(plate, undisturbed, unfinished):
     status, said = finish(batch)
     assert status == 3 and "1 failed, 94 ok, 1 empty" in said and "Traceback" not in said
     assert results(unfinished) == results(undisturbed)
+
+
+def test_a_movie_that_kills_every_worker_fails_alone(plate, undisturbed, tmp_path):
+    shutil.copytree(undisturbed, out := tmp_path / "out", ignore=shutil.ignore_patterns("H1?"))
+    (tmp_path / "crash.py").write_text(
+        "import os\nfrom cdbn_tracker import api\nfrom cdbn_tracker.plates import job\n"
+        "job.track_movie = lambda movie, *rest: (\n"
+        "    os._exit(1) if 'H11.tif' in movie.stack.name else api.track_movie(movie, *rest))"
+    )
+    variables = os.environ | {
+        "DASK_DISTRIBUTED__WORKER__PRELOAD": repr([str(tmp_path / "crash.py")])
+    }
+    said = finish(start(plate, "--out", out, "--workers", 1, env=variables))[1]
+    assert "H11 failed. Its worker died" in said and "2 failed, 93 ok" in said
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
+def test_ctrl_c_stops_it_quietly(plate, unfinished):
+    top = (unfinished / "wells.csv").read_bytes()
+    batch = start(plate, "--out", unfinished, start_new_session=True)
+    wait_until_midway(unfinished)
+    os.killpg(batch.pid, signal.SIGINT)
+    status, said = finish(batch)
+    assert status == 130 and "Traceback" not in said
+    assert not list(unfinished.glob(".cdbn-*")) and (unfinished / "wells.csv").read_bytes() == top
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")

@@ -89,6 +89,7 @@ def test_two_files_for_one_time_point(tmp_path, name, twin):
         ("VID3553_B2_2_00d0{}h30m.tif", ("B02", "2")),
         ("VID3553_B2_2_2024y02m28d_1{}h30m.tif", ("B02", "2")),
         ("Pos3/img_channel000_position003_time00000000{}_z000.tif", ("", "3")),
+        ("Pos3/img_00000000{}_Default_000.tif", ("", "")),
         ("B03/t00{}.tif", ("B03", "")),
         ("B03/f{}.tif", ("B03", "")),
         ("a{}.tif", ("", "")),
@@ -141,6 +142,13 @@ def test_freely_named_movies_in_one_folder_are_kept_apart(tmp_path, name):
         if (p, t) != (0, 11):
             write(tmp_path / name.format(p=p + 1, t=t), TYX[t] + p)
     np.testing.assert_array_equal(frames(tmp_path, position=1)[:, 0], TYX + 1)
+
+
+def test_numbers_that_could_each_be_time_are_refused(tmp_path):
+    for one, other in np.ndindex(3, 4):
+        write(tmp_path / f"img_{one}_{other}.tif", TYX[0])
+    with pytest.raises(TrackerError, match=r"which number counts time.*--pattern"):
+        opened(tmp_path)
 
 
 def test_a_pattern_of_the_users(tmp_path):

@@ -27,3 +27,10 @@ class ResultExistsError(TrackerError):
 
 class MovieNotFoundError(TrackerError):
     """A result was opened for review, and its movie is not where it was."""
+
+
+def failure_line(error: Exception) -> str:
+    """One line for a user, also for an error that was not foreseen."""
+    if isinstance(error, TrackerError):
+        return str(error)
+    return " ".join(f"Failed: {type(error).__name__}: {error}".split())

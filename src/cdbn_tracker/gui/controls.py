@@ -17,7 +17,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.errors import TrackerError, failure_line
 
 Action = Callable[[], object]
 
@@ -33,9 +33,8 @@ def plain_label() -> QLabel:
 
 def report(label: QLabel, error: Exception) -> None:
     """A fault of ours goes on to napari too, with its traceback."""
-    expected = isinstance(error, TrackerError)
-    label.setText(str(error) if expected else f"Failed: {error!r}")
-    if not expected:
+    label.setText(failure_line(error))
+    if not isinstance(error, TrackerError):
         raise error
 
 

@@ -8,7 +8,6 @@ from magicgui.widgets import CheckBox, ComboBox
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QLabel, QProgressBar, QPushButton
 
-from cdbn_tracker.axes import UNKNOWN
 from cdbn_tracker.gui.controls import button, column, plain_label, row
 from cdbn_tracker.gui.docked import Docked
 from cdbn_tracker.gui.options import Options
@@ -91,13 +90,8 @@ class Front(Docked):
         if workspace:
             movie, settings = workspace.source.movie, workspace.settings
             limits = [] if workspace.source.fits_tracks_layer else [NO_TRACKS_LAYER]
-            self.about.setText(" ".join([*movie.account(), *limits, workspace.engine]))
-            self.options.hint(
-                movie,
-                movie.axes.replace(UNKNOWN, "")
-                if workspace.source.can_reread
-                else workspace.source.axes,
-            )
+            self.about.setText(" ".join([*workspace.account, *limits, workspace.engine]))
+            self.options.hint(workspace.source, workspace.offset)
             asks = not (settings.interval or movie.interval.value) or not (
                 settings.pixel_size or movie.pixel_size.value
             )

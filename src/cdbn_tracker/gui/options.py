@@ -7,8 +7,9 @@ from collections.abc import Callable
 from magicgui.widgets import CheckBox, ComboBox, Container, FileEdit, LineEdit, SpinBox, Widget
 from napari.layers import Labels
 
+from cdbn_tracker.axes import UNKNOWN
 from cdbn_tracker.errors import TrackerError
-from cdbn_tracker.movie import Movie
+from cdbn_tracker.gui.source import Source
 from cdbn_tracker.sensors import CDT1, GEMININ, PHASES, Sensor, reporters
 from cdbn_tracker.settings import DEVICES, Settings, number_or_name
 
@@ -112,10 +113,12 @@ class Options:
             )
         self._shown, self.position.choices = settings, []
 
-    def hint(self, movie: Movie, axes: str) -> None:
+    def hint(self, source: Source, offset: float | None) -> None:
         """Show in grey what an empty field stands for, or ask for it."""
+        movie = source.movie
+        axes = movie.axes.replace(UNKNOWN, "") if source.can_reread else source.axes
         self.axes.native.setPlaceholderText(axes)
-        self.offset.native.setPlaceholderText(f"{movie.offset.value:g}")
+        self.offset.native.setPlaceholderText("" if offset is None else f"{offset:g}")
         positions = list(movie.positions) if len(movie.positions) > 1 else []
         own = {movie.position: self._shown.position}
         self.position.choices = [(name, own.get(n, name)) for n, name in enumerate(positions)]

@@ -68,6 +68,8 @@ class Workspace(QObject):
         self._labels = None if masks is None else source.masks(masks)
         self.layers, self.shown = ResultLayers(viewer, source), Shown.empty(source.movie)
         self.selected, self.engine = 0, "Loading the network…"
+        self.account = [source.movie.summary(), *source.movie.notes]  # until pixels are read
+        self.offset: float | None = None
         self.in_use = origin is not None  # it has work, or jobs that may make some
         self.backups: list[Path] = []  # of other unsaved work on this movie
         self.folder: Path | None = None  # where it was last saved
@@ -136,6 +138,7 @@ class Workspace(QObject):
             verb += f" in channel {self.settings.channel},"
         diameter = project.engine.footage.survey.diameter
         self.engine = f"{verb} on the {device}. Nuclei are about {diameter:.0f} px across."
+        self.account, self.offset = project.movie.account(), project.movie.offset.value
         self.backups = [file for file in unsaved(self.source.movie) if file != own]
         if self._origin:
             yield from self._publish(f"Opened. {counts_line(*project.tables)}", keep=False)
@@ -175,7 +178,7 @@ class Workspace(QObject):
         before = self.project.movie
         self.project.adjust(settings)
         if self.project.movie is not before:
-            self.settings = self.project.movie.settings
+            self.settings, self.account = self.project.movie.settings, self.project.movie.account()
             yield from self._publish("The tables follow the new settings.")
 
     def save(self, folder: Path, overwrite: bool, export: list[str]) -> Job:

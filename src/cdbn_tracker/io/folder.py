@@ -18,6 +18,7 @@ PREFIXES = {
     "C": "c|ch|channel|w",
     "Z": "z|slice",
     "P": "s|p|xy|pos|position|site|field",
+    "M": "well|dish|movie|exp|sample|series|scene",  # another movie, and no site
 }
 FREE = "?"  # any other number: time, unless the files are movies already or another number is
 DYE = re.compile(rf"(?<![a-z\d])(?:{DYES})(?![a-z\d])", re.IGNORECASE)
@@ -29,6 +30,7 @@ class Group(NamedTuple):
     label: str  # what their names have in common
     site: str
     parts: tuple[Part, ...]
+    fault: str = ""
 
 
 class Template:
@@ -46,6 +48,11 @@ class Template:
     def movies(self, *, stacks: bool) -> Iterator[Group]:
         """`stacks` says that each file has all the frames of a movie or of one of its channels."""
         roles = self._as_stacks() if stacks else self._as_frames()
+        if FREE in roles.values():
+            yield Group(
+                stem(self.files[0]), "", tuple(map(Part, self.files)), _unclear(self.files[0])
+            )
+            return
         dyes = ["-".join(DYE.findall(file.name)) for file in self.files]
         fields = [
             {role: [row[n] for n in roles if roles[n] == role] for role in PREFIXES}
@@ -68,7 +75,7 @@ class Template:
         return {n: role if role in "CZ" else "P" for n, role in self._roles.items()}
 
     def _as_frames(self) -> dict[int, str]:
-        roles = self._roles
+        roles = {n: role.replace("M", "P") for n, role in self._roles.items()}
         if len(roles) == 1 and len({DYE.sub("", file.name) for file in self.files}) > 1:
             return dict.fromkeys(roles, "T")
         free = [n for n, role in roles.items() if role in ("T", FREE)]
@@ -76,8 +83,8 @@ class Template:
         longest = max((len(set(column)) for column in zip(*times, strict=True)), default=0)
         clock = any(self._words[n + 1][:1].lower() in ("h", "m") for n in free)  # as in 1d06h30m
         if len(free) > 1 and len(times) > 1.5 * longest and not clock:  # a grid: movies by frames
-            time = max(free, key=lambda n: (roles[n] == "T", n))
-            return roles | {n: "T" if n == time else "P" for n in free}
+            timed = [n for n in free if roles[n] == "T"]
+            return roles | {n: "P" for n in free if n not in timed and len(timed) == 1}
         return roles | dict.fromkeys(free, "T")
 
     def _label(self, parts: list[Part], roles: dict[int, str]) -> str:
@@ -105,6 +112,13 @@ def frame_files(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> list[Path
 
 def stem(path: Path) -> str:
     return re.sub(r"(\.ome)?\.(tiff?|png|nd2|lif|czi|zarr)$", "", path.name, flags=re.IGNORECASE)
+
+
+def _unclear(file: Path) -> str:
+    return (
+        f"In the names of files like {file}, it is not clear which number counts time. "
+        "Name them like t001.tif, or give a --pattern."
+    )
 
 
 def _pieces(file: Path) -> list[str]:

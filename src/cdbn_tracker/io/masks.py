@@ -53,7 +53,9 @@ def _open_folder(folder: Path) -> Stack:
     files = [file for file in files if "mask" in file.stem.lower()] or files  # beside the frames
     if not files:
         raise TrackerError(f"{folder} holds no TIFF or PNG images.")
-    (_, _, parts), *others = (one for kind in templates(files) for one in kind.movies(stacks=False))
+    (_, _, parts, _), *others = (
+        one for kind in templates(files) for one in kind.movies(stacks=False)
+    )
     frames, _ = Series(parts).frames()
     if others or len(grid := {frames[part.time]: part.file for part in parts}) < len(files):
         raise TrackerError(f"{folder} must hold one label image for each frame, and no others.")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from datetime import datetime, timedelta
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from cdbn_tracker.errors import TrackerError
@@ -79,6 +78,7 @@ SYSTEMS = (
         rf"_z(?P<z>\d+){TIFF}",
         0,
     ),
+    _system("Micro-Manager", rf"img_(?P<time>\d{{9}})_(?P<channel>[^/]*)_(?P<z>\d{{3}}){TIFF}", 0),
     _system(
         "OME-Zarr",
         r"(?P<row>[A-Z]{1,2})/(?P<column>\d{1,2})/(?P<site>\d+)/$",
@@ -147,7 +147,7 @@ def _naming(system: System, match: re.Match[str], folder: str) -> Naming:
         time = _minutes(*(int(number or 0) for number in clock.groups()))
     return Naming(
         system,
-        PurePosixPath(folder).parts,
+        tuple(folder.split("/")[:-1]),
         said["plate"],
         well_name(well) or well,
         str(int(site)) if site.isdecimal() else site,

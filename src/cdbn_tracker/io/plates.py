@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -100,6 +101,7 @@ def scan(
     plate = Plate(root.resolve(), depth)
     systems = (naming.own_system(pattern),) if pattern else naming.SYSTEMS
     named: dict[Place, list[tuple[Path, Naming]]] = defaultdict(list)
+    place_of = cache(plate.place)
     for folders, files in _images(plate, plate.root, (), skip):
         paths = ("/".join((*folders, file.name)) + "/" * (not _is_file(file)) for file in files)
         names = {
@@ -113,7 +115,7 @@ def scan(
                 above = name.folders
                 if name.plate and name.plate not in above:
                     above = (*above, name.plate)
-                named[plate.place(above, name.well, name.site)].append((file, name))
+                named[place_of(above, name.well, name.site)].append((file, name))
                 plate.systems.add(name.system.name)
         loose = [file for file, name in names.items() if not name]
         if pattern:
@@ -239,11 +241,11 @@ def _freely_named(
             (singles if is_single else groups).append(group)
     if not groups and alone and (in_well or not plate.depth):
         groups, singles = singles[:1], singles[1:]  # to fail with its cause
-    plate.left_out |= {parts[0].file: "a single image" for _, _, parts in singles}
-    for label, site, parts in groups:
+    plate.left_out |= {group.parts[0].file: "a single image" for group in singles}
+    for label, site, parts, fault in groups:
         by_folder = len(groups) == 1 and alone and (in_well or parts[0].time is not None)
         label = "" if by_folder or (in_well and site) else label
-        yield Entry(plate.place(folders, site=site, label=label), Series(parts))
+        yield Entry(plate.place(folders, site=site, label=label), Series(parts), fault=fault)
 
 
 def _sample(template: Template) -> dict[str, int] | None:

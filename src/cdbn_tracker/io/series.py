@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
@@ -43,6 +44,12 @@ class Series(NamedTuple):
     @property
     def channels(self) -> list[str]:
         return sorted({part.channel for part in self.parts}, key=natural)
+
+    @property
+    def channel_names(self) -> tuple[str, ...]:
+        """A number is no name, and would be mistaken for the count from 0."""
+        names = tuple(re.sub(r"^(c|ch|w)?\d+$", "", name, flags=re.I) for name in self.channels)
+        return names if any(names) else ()
 
     def step(self) -> int:
         """The usual difference between numbered time points."""
@@ -120,7 +127,7 @@ def assemble(series: Series, image: Stack, decode: Callable[[Part], np.ndarray])
         pixels=LazyArray((*(counts[n] for n in axes), *shape), dtype, len(axes), read),
         labels="".join("TCZ"[n] for n in axes) + image.labels,
         interval=image.interval if image.interval.value else step,
-        channel_names=image.channel_names if channels == [""] else tuple(channels),
+        channel_names=series.channel_names or image.channel_names,
         notes=tuple(note for note in notes if isinstance(note, str)),
         labels_hold=True,
         missing=tuple(missing),
@@ -168,7 +175,7 @@ def _joined(series: Series, name: str) -> Stack:
         pixels=LazyArray(outer + inner, dtype, len(inner) - first.labels.endswith("S"), read),
         labels="CZ" + first.labels,
         name=name,
-        channel_names=tuple(channels) if len(channels) > 1 else first.channel_names,
+        channel_names=series.channel_names or first.channel_names,
     )
 
 

@@ -18,7 +18,7 @@ from distributed.deploy import Cluster
 from distributed.system import MEMORY_LIMIT
 
 from cdbn_tracker.errors import TrackerError
-from cdbn_tracker.plates.worker import Share
+from cdbn_tracker.plates.worker import IgnoreInterrupts, Share
 
 LOOPBACK = "127.0.0.1"
 WORKER_BYTES, WORKER_GPU_BYTES = 3e9, 3e9
@@ -26,7 +26,7 @@ CONNECT_SECONDS = 15
 WORKER_VARIABLES = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), 1)
 LOCAL = {
     "distributed.scheduler.worker-saturation": 1.0,  # a movie goes to whichever is free first
-    "distributed.scheduler.allowed-failures": 2,
+    "distributed.scheduler.allowed-failures": 1,
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
@@ -53,19 +53,9 @@ def local_cluster(movies: int, workers: int | None, device: str) -> Iterator[tup
     memory = min(psutil.virtual_memory().available, MEMORY_LIMIT)
     count = min(workers or size(movies, CPU_COUNT, memory, list(gpus.values())), movies)
     with dask.config.set(LOCAL), _without_rerunning_the_script(), _own_threads_kept():
-        with _own_threads_kept():
-            cluster = LocalCluster(
-                n_workers=count,
-                threads_per_worker=1,
-                processes=True,
-                host=LOOPBACK,
-                security=True,
-                dashboard_address=f"{LOOPBACK}:0",
-                scheduler_kwargs={"dashboard": False},
-                memory_limit=0,  # a paused worker would never go on
-                silence_logs=logging.CRITICAL + 1,
-            )
+        cluster = _start(count)
         with cluster, Client(cluster, set_as_default=False) as client:
+            client.register_plugin(IgnoreInterrupts())
             yield client, Share(max(CPU_COUNT // count, 1), tuple(gpus))
 
 
@@ -77,6 +67,24 @@ def remote_cluster(address: str | Cluster) -> Iterator[tuple[Client, Share]]:
         raise TrackerError(f"No Dask scheduler answers at {address} ({error}).") from error
     with client:
         yield client, Share()
+
+
+def _start(workers: int) -> LocalCluster:
+    try:
+        with _own_threads_kept():
+            return LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                processes=True,
+                host=LOOPBACK,
+                security=True,
+                dashboard_address=f"{LOOPBACK}:0",
+                scheduler_kwargs={"dashboard": False},
+                memory_limit=0,  # a paused worker would never go on
+                silence_logs=logging.CRITICAL + 1,
+            )
+    except (OSError, RuntimeError) as error:
+        raise TrackerError(f"The workers could not start: {error.__cause__ or error}") from error
 
 
 @contextmanager

@@ -8,13 +8,13 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
-from distributed import Client, Future, KilledWorker
+from distributed import Client, Future, KilledWorker, LocalCluster
 
-from cdbn_tracker.errors import DiskFullError, TrackerError
+from cdbn_tracker.errors import DiskFullError, TrackerError, failure_line
 from cdbn_tracker.plates import worker
 from cdbn_tracker.plates.job import Job
 
-PULSE_SECONDS = 0.2
+PULSE_SECONDS, RESTART_SECONDS = 0.2, 60
 DIED = "Its worker died each time. If memory ran out, try fewer --workers."
 
 
@@ -53,6 +53,11 @@ def dispatch(jobs: list[Job], client: Client, share: worker.Share) -> Generator[
             try:
                 future = ended.get(timeout=PULSE_SECONDS)
             except Empty:
+                if (
+                    isinstance(client.cluster, LocalCluster)
+                    and not client.cluster.scheduler.workers
+                ):
+                    _await_restart(client)
                 yield Pulse(sum(done.values()) / len(jobs))
                 continue
             job = running.pop(future)
@@ -68,6 +73,16 @@ def dispatch(jobs: list[Job], client: Client, share: worker.Share) -> Generator[
                 client.run(worker.cancel, batch, on_error="ignore")
 
 
+def _await_restart(client: Client) -> None:
+    """Another cluster's workers may wait in a queue for hours, but these come back at once."""
+    try:
+        client.wait_for_workers(1, RESTART_SECONDS)
+    except TimeoutError:
+        raise TrackerError(
+            "The workers have died and do not restart. Run again to go on."
+        ) from None
+
+
 def _fault(future: Future) -> str:
     if future.cancelled():
         raise TrackerError("The cluster's scheduler was lost. Run again to go on.")
@@ -77,5 +92,5 @@ def _fault(future: Future) -> str:
         raise
     except KilledWorker:
         return DIED
-    except Exception as error:  # one movie's surprise must not cost the others
-        return " ".join(f"{type(error).__name__}: {error}".split())
+    except Exception as error:  # such as a worker that lacks this package
+        return failure_line(error)

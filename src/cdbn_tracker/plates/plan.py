@@ -20,7 +20,7 @@ from cdbn_tracker.io.naming import BY_WELL, SITE, read_name
 from cdbn_tracker.io.plates import Entry, Plate, no_images, scan, without_twins
 from cdbn_tracker.io.series import Part, Series
 from cdbn_tracker.movie import Movie
-from cdbn_tracker.plates.job import Job
+from cdbn_tracker.plates.job import Job, Standing
 from cdbn_tracker.positions import choose
 from cdbn_tracker.settings import Click, Settings
 from cdbn_tracker.wells import WELL, Place, well_name
@@ -124,6 +124,9 @@ def plan(request: Request) -> Plan:
                 request.overwrite,
             )
         )
+    holder = next((job for job in jobs if job.folder == Path(settings.model or "").parent), None)
+    if holder and holder.standing() is not Standing.CORRECTED:
+        raise TrackerError(f"The batch would replace its own model, {settings.model}. Use a copy.")
     return Plan(plate, jobs, layout)
 
 

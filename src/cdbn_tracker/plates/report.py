@@ -19,6 +19,7 @@ from cdbn_tracker.plates.pooling import pooled
 from cdbn_tracker.plates.well_table import Wells
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c6d31")
+MOST_PICTURES, MOST_SITES = 800, 4  # in all, and of a well; each well gets at least one
 
 
 class Panel(NamedTuple):
@@ -56,6 +57,7 @@ def write_report(file: Path, name: str, wells: Wells) -> None:
         flagged=flagged,
         maps=dict(_heat_maps(wells.table)),
         groupings=_groupings(wells),
+        sites_shown=min(max(MOST_PICTURES // len(wells.table), 1), MOST_SITES),
         colours=COLOURS,
         scale=", ".join(shade(n / 6) for n in range(7)),
         thumbnail=lambda outcome: read_record(outcome.folder).get("thumbnail", ""),

@@ -6,13 +6,14 @@ import gc
 import logging
 import math
 import os
+import signal
 import time
 from functools import cache
 from typing import NamedTuple
 
-from distributed import get_worker
+from distributed import Worker, WorkerPlugin, get_worker
 
-from cdbn_tracker.errors import DiskFullError, TrackerError
+from cdbn_tracker.errors import DiskFullError, TrackerError, failure_line
 from cdbn_tracker.plates.job import Job
 
 REPORT_SECONDS = 1.0
@@ -26,8 +27,11 @@ class Share(NamedTuple):
     gpus: tuple[str, ...] = ()  # the workers take them in turn; none leaves that to the cluster
 
 
-class CancelledError(Exception):
-    pass
+class IgnoreInterrupts(WorkerPlugin):
+    """Ctrl-C reaches all the processes of a terminal. The batch stops its workers itself."""
+
+    def setup(self, worker: Worker) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def work(job: Job, batch: str, share: Share) -> str:
@@ -38,7 +42,7 @@ def work(job: Job, batch: str, share: Share) -> str:
     def report(done: float) -> None:
         nonlocal due
         if batch in _cancelled:
-            raise CancelledError
+            raise TrackerError("It was cancelled.")
         if (now := time.monotonic()) >= due:
             worker.log_event(batch, (job.place.movie, done))
             due = now + REPORT_SECONDS
@@ -47,12 +51,10 @@ def work(job: Job, batch: str, share: Share) -> str:
         job.run(report)
     except DiskFullError:
         raise
-    except TrackerError as error:
-        return str(error)
     except MemoryError:
         return "There was not enough memory. Try fewer --workers."
-    except CancelledError:
-        return "It was cancelled."
+    except Exception as error:  # as text, since Dask cannot send every exception back
+        return failure_line(error)
     finally:
         gc.collect()  # a movie's frames are held in a cycle
     return ""
