@@ -151,6 +151,23 @@ def test_numbers_that_could_each_be_time_are_refused(tmp_path):
         opened(tmp_path)
 
 
+def test_metamorph_stages_and_decimal_hours(tmp_path):
+    for t, site, channel in np.ndindex(12, 2, 2):
+        name = f"stages/exp_w{('1GFP', '2Cy5 long')[channel]}_s{site + 1}_t{t + 1}.TIF"
+        write(tmp_path / name, TCYX[t, channel] + site)
+        write(tmp_path / f"hours/img_{t / 4:g}h.tif", TYX[t])
+    write(tmp_path / "stages/overview.tif", TYX[0])
+    np.testing.assert_array_equal(frames(tmp_path / "stages", position="s2"), TCYX + 1)
+    np.testing.assert_array_equal(frames(tmp_path / "hours")[:, 0], TYX)
+
+
+def test_a_stack_beside_well_folders_is_one_of_several(tmp_path):
+    for name in ("A01.tif", "B03/movie.tif"):
+        write(tmp_path / name, TYX)
+    with pytest.raises(TrackerError, match=r"2 positions \(A01, B03\)"):
+        opened(tmp_path)
+
+
 def test_a_pattern_of_the_users(tmp_path):
     for column, t, channel in np.ndindex(2, 12, 2):
         write(tmp_path / f"x/{t}h B.{column + 1} {'ab'[channel]}.tif", TCYX[t, channel] + column)

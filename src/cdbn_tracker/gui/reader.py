@@ -14,8 +14,8 @@ from napari.layers import Image
 from cdbn_tracker.errors import ChoiceError, TrackerError
 from cdbn_tracker.gui import DOCK, PLUGIN
 from cdbn_tracker.io.destination import result_folder
+from cdbn_tracker.io.listing import holds_images
 from cdbn_tracker.io.movies import SAMPLE, open_movie, title
-from cdbn_tracker.io.plates import holds_images
 from cdbn_tracker.lazy import LazyArray
 from cdbn_tracker.movie import Movie
 from cdbn_tracker.settings import Settings

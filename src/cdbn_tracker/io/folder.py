@@ -5,12 +5,16 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
+from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
+from cdbn_tracker.axes import MOST_CHANNELS, UNKNOWN
+from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io.naming import DYES, natural
 from cdbn_tracker.io.series import Part
-from cdbn_tracker.io.tiff import SUFFIXES
+from cdbn_tracker.io.tiff import SUFFIXES, first_axes
 
 # What a number in a file name counts, by the letters before it.
 PREFIXES = {
@@ -39,11 +43,24 @@ class Template:
     def __init__(self, files: list[Path]) -> None:
         self.files, pieces = files, [_pieces(file) for file in files]
         self._words = pieces[0][::2]
-        self._numbers = [[int(digits) for digits in piece[1::2]] for piece in pieces]
+        scale = 1000 if any("." in digits for piece in pieces for digits in piece[1::2]) else 1
+        self._numbers = [[int(Fraction(n) * scale) for n in piece[1::2]] for piece in pieces]
         columns = enumerate(zip(*self._numbers, strict=True))
         self._roles = {n: _role(self._words[n]) for n, column in columns if len(set(column)) > 1}
-        self.counts_time = "T" in self._roles.values()
-        self.is_numbered = bool({"T", FREE} & {*self._roles.values()})
+
+    def examined(self, *, doubtful: bool) -> tuple[dict[str, int] | None, Iterator[Group]]:
+        """The axes of a few of the files, or None if none can be read, and the movies.
+
+        Numbered files are frames, unless that is `doubtful` and each is longer than they are many.
+        """
+        found, roles = [], {*self._roles.values()}
+        for file in self.files[:: len(self.files) // 3 + 1]:
+            with suppress(TrackerError):
+                found.append(first_axes(file))
+        axes = max(found, key=len, default={})
+        longer = max(axes.values(), default=0) > len(self.files) and (doubtful or FREE not in roles)
+        likely = "T" not in roles and (longer or axes.get(UNKNOWN, 0) > MOST_CHANNELS)
+        return axes if found else None, self.movies(stacks="T" in axes or likely)
 
     def movies(self, *, stacks: bool) -> Iterator[Group]:
         """`stacks` says that each file has all the frames of a movie or of one of its channels."""
@@ -123,7 +140,7 @@ def _unclear(file: Path) -> str:
 
 def _pieces(file: Path) -> list[str]:
     """Words and numbers in turn."""
-    return re.split(r"(\d+)", DYE.sub("", stem(file)))
+    return re.split(r"(\d+(?:\.\d+(?=h|min))?)", DYE.sub("", stem(file)))
 
 
 def _role(word: str) -> str:

@@ -11,7 +11,7 @@ from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io.bioio_files import FORMATS, is_zarr_image, open_with_bioio
 from cdbn_tracker.io.folder import stem
 from cdbn_tracker.io.micro_manager import open_micro_manager
-from cdbn_tracker.io.plates import Entry, folder_name, no_images, scan
+from cdbn_tracker.io.plates import WELL_FOLDER, Entry, Plate, folder_name, scan
 from cdbn_tracker.io.series import open_series
 from cdbn_tracker.io.tiff import SUFFIXES, open_tiff
 from cdbn_tracker.movie import Movie, Stack
@@ -40,11 +40,8 @@ def _open(source: Any, position: Position, pattern: str | None) -> tuple[Stack, 
         return Stack.of(source), position
     if is_one_file(path := existing(source)):
         return _open_file(path, position), position
-    # A movie's own folder may have others inside, such as those of its masks.
-    plate = None if pattern or isinstance(position, str) else scan(path, depth=0)
-    plate = plate if plate and plate.entries else scan(path, pattern)
-    if not plate.entries:
-        raise TrackerError(no_images(path, pattern))
+    if not (plate := _scanned(path, position, pattern)).entries:
+        raise TrackerError(plate.lack(pattern))
     names = tuple(entry.place.movie for entry in plate.entries)
     if len(names) == 1 and plate.entries[0].file and position != names[0]:
         return open_entry(plate.entries[0]._replace(position=position), path), position
@@ -58,6 +55,15 @@ def _open(source: Any, position: Position, pattern: str | None) -> tuple[Stack, 
         note = f"Images that are not named like the frames were left out, such as {odd[0].name}."
         stack = replace(stack, notes=(*stack.notes, note))
     return stack, position
+
+
+def _scanned(folder: Path, position: Position, pattern: str | None) -> Plate:
+    """A movie's own folder may have others inside, such as its masks'. Only wells count then."""
+    if not (pattern or isinstance(position, str)):
+        own = scan(folder, depth=0)
+        if own.entries and not any(WELL_FOLDER.fullmatch(path.name) for path in own.left_out):
+            return own
+    return scan(folder, pattern)
 
 
 def open_entry(entry: Entry, root: Path) -> Stack:

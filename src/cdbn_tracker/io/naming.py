@@ -14,7 +14,7 @@ DYES = (
     r"dapi|hoechst|h2b|[em]?[gycrb]fp|irfp|mcherry|mscarlet|mvenus|fitc|tritc|cy[357]|txred"
     r"|cdt1|geminin|green|red|blue|orange|phase|bf|brightfield|dic"
 )
-ANY_WELL = r"(?-i:A?[A-Z])\d\d?"  # in capitals, or s1 and w1 would pass
+ANY_WELL = r"(?!(?-i:[sw])\d)A?[A-Z]\d\d?"  # s1 is a site, and w1 a channel
 CLOCK = r"(?:(\d{4})y(\d\d)m)?(\d+)d_?(\d+)h(\d+)m"
 SITE = r"(?:f|field|s|site|p|pos|position|xy)[_ -]?"
 FIELDS = ("plate", "well", "row", "column", "spot", "site", "time", "channel", "z")
@@ -79,6 +79,11 @@ SYSTEMS = (
         0,
     ),
     _system("Micro-Manager", rf"img_(?P<time>\d{{9}})_(?P<channel>[^/]*)_(?P<z>\d{{3}}){TIFF}", 0),
+    _system(
+        "MetaMorph",
+        rf"(?P<plate>[^/]*)_w(?P<channel>\d[a-z][^/]*?)(?:_s(?P<site>\d+))?_t(?P<time>\d+){TIFF}",
+        1,
+    ),
     _system(
         "OME-Zarr",
         r"(?P<row>[A-Z]{1,2})/(?P<column>\d{1,2})/(?P<site>\d+)/$",

@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from cdbn_tracker.axes import MOST_CHANNELS, UNKNOWN
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io import naming
-from cdbn_tracker.io.bioio_files import FORMATS, is_zarr_image, zarr_attributes
-from cdbn_tracker.io.destination import EXPORTS, result_folder
-from cdbn_tracker.io.folder import Group, Template, stem, templates
-from cdbn_tracker.io.micro_manager import continued_from
+from cdbn_tracker.io.folder import Group, stem, templates
+from cdbn_tracker.io.listing import is_image_file, listings
 from cdbn_tracker.io.naming import BY_WELL, SITE, Naming, natural
 from cdbn_tracker.io.series import Part, Series
 from cdbn_tracker.io.tiff import SUFFIXES, first_axes
@@ -27,15 +22,11 @@ from cdbn_tracker.positions import Position
 from cdbn_tracker.wells import WELL, Place, well_name
 
 DEEPEST = 6  # folders below the plate's
-GLANCE = 2000  # names
 FILLERS = ("data", "images")  # folders whose names say nothing
 WELL_FOLDER = re.compile(rf"(?:well[_ -]?)?({WELL})(?:[_ -]{SITE}(\d+))?", re.IGNORECASE)
 SITE_FOLDER = re.compile(rf"(?:{SITE})?(\d+)", re.IGNORECASE)
 NOT_A_WELL = re.compile(r"[cfp]\d|[CP]\d(?!\d)")  # but a channel, frame or position
-NOT_MOVIES = {
-    r"_thumb(?![g-z])": "a thumbnail",
-    r"_masks?\.\w+$": "a label image",
-}
+SINGLE = "a single image"
 
 
 class Entry(NamedTuple):
@@ -70,6 +61,14 @@ class Plate:
         )
         return stem(next(named))
 
+    def lack(self, pattern: str | None = None) -> str:
+        """Why it has no movie."""
+        if pattern:
+            return f"The pattern matches no image in {self.root}."
+        if singles := [file for file, why in self.left_out.items() if why == SINGLE]:
+            return f"{singles[0]} holds one frame, and no other file is named like it."
+        return f"{self.root} holds no TIFF images, and no ND2, LIF, CZI or OME-Zarr."
+
     def place(
         self, folders: tuple[str, ...], well: str = "", site: str = "", label: str = ""
     ) -> Place:
@@ -84,62 +83,47 @@ class Plate:
                 label = above.pop()
         elif above and well_name(re.split(r"[_ -]", above[-1])[0]) == well:
             above.pop()
-        words = [*above, well, label, f"s{site}" if site and (well or not label) else ""]
+        is_said = re.search(rf"(?<!\d)0*{re.escape(site)}$", label)  # as in Pos3
+        words = [*above, well, label, f"s{site}" if site and not is_said else ""]
         name = "_".join(word for word in words if word) or self.name
         return Place("/".join(above) or self.name, well, site, folder_name(name))
 
 
 def folder_name(name: str) -> str:
     """One that every system allows, and that is no file's."""
-    return re.sub(r'[\x00-\x1f<>:"/\\|?*.]', "_", name).strip()
+    return re.sub(r'[\x00-\x1f\ud800-\udfff<>:"/\\|?*.]', "_", name).strip()
 
 
 def scan(
     root: Path, pattern: str | None = None, depth: int = DEEPEST, skip: Collection[Path] = ()
 ) -> Plate:
-    """Only freely named files are opened, and only one of each kind."""
+    """Only freely named files are opened, and only a few of each kind."""
     plate = Plate(root.resolve(), depth)
     systems = (naming.own_system(pattern),) if pattern else naming.SYSTEMS
     named: dict[Place, list[tuple[Path, Naming]]] = defaultdict(list)
     place_of = cache(plate.place)
-    for folders, files in _images(plate, plate.root, (), skip):
-        paths = ("/".join((*folders, file.name)) + "/" * (not _is_file(file)) for file in files)
-        names = {
-            file: naming.read_name(path, systems) for file, path in zip(files, paths, strict=True)
-        }
-        by_well = [file for file, name in names.items() if name and name.system is BY_WELL]
-        if by_well and not _are_wells(by_well):
-            names |= dict.fromkeys(by_well)
+    for folders, files, left_out, is_bare, fault in listings(plate.root, depth, skip):
+        plate.left_out |= left_out
+        if is_bare and folders and WELL_FOLDER.fullmatch(folders[-1]):
+            fault = Plate(plate.root.joinpath(*folders)).lack()
+        if fault:
+            plate.entries.append(Entry(plate.place(folders), Series(()), fault=fault))
+        names = _read_names(folders, files, systems)
         for file, name in names.items():
-            if name:
-                above = name.folders
-                if name.plate and name.plate not in above:
-                    above = (*above, name.plate)
-                named[place_of(above, name.well, name.site)].append((file, name))
-                plate.systems.add(name.system.name)
-        loose = [file for file, name in names.items() if not name]
+            prefix = [name.plate] * bool(name.plate and name.plate not in name.folders)
+            named[place_of((*name.folders, *prefix), name.well, name.site)].append((file, name))
+            plate.systems.add(name.system.name)
+        loose = [file for file in files if file not in names]
         if pattern:
             plate.left_out |= dict.fromkeys(loose, "the pattern does not match it")
         else:
-            plate.entries += _freely_named(plate, folders, loose, alone=len(loose) == len(files))
+            plate.entries += _freely_named(plate, folders, loose, alone=not names)
     for place, members in named.items():
         first = members[0][1]
         parts = tuple(Part(file, name.time, name.channel, name.plane) for file, name in members)
         plate.entries.append(Entry(place, Series(parts, first.system.first_time, first.minutes)))
     plate.entries = without_twins(plate.entries)
     return plate
-
-
-def holds_images(path: Path) -> bool:
-    """A quick look, which never goes far into a large folder."""
-    if not path.is_dir():
-        return _is_file(path)
-    below = (islice(path.glob("/".join("*" * depth)), GLANCE) for depth in (1, 2, 3))
-    return (
-        path.suffix == ".zarr"
-        or zarr_attributes(path) is not None
-        or any(map(_is_file, chain(*below)))
-    )
 
 
 def without_twins(entries: list[Entry]) -> list[Entry]:
@@ -155,57 +139,18 @@ def without_twins(entries: list[Entry]) -> list[Entry]:
     return sorted(found, key=lambda entry: natural(entry.place.movie))
 
 
-def _is_file(image: Path) -> bool:
-    """Zarr images are the only folders among the images."""
-    return image.suffix.lower() in (*SUFFIXES, *FORMATS) and image.suffix.lower() != ".zarr"
-
-
-def _images(
-    plate: Plate, folder: Path, folders: tuple[str, ...], skip: Collection[Path]
-) -> Iterator[tuple[tuple[str, ...], list[Path]]]:
-    """Each folder's image files and Zarr images. What is no image is noted."""
-    try:
-        with os.scandir(folder) as listing:
-            items = {folder / item.name: item.is_dir() for item in listing if item.name[0] != "."}
-    except OSError as error:
-        fault = f"{folder} cannot be read: {error.strerror}."
-        plate.entries.append(Entry(plate.place(folders), Series(()), fault=fault))
-        return
-    images, exports = [], EXPORTS.values() if result_folder(folder) else ()
-    for path in sorted(items, key=lambda path: path.name):
-        reasons = (why for sign, why in NOT_MOVIES.items() if re.search(sign, path.name, re.I))
-        if path in skip or path.name in exports:
-            continue
-        if not items[path]:
-            if not _is_file(path):
-                plate.left_out[path] = "not an image format that is read"
-            elif why := next(reasons, None):
-                plate.left_out[path] = why
-            elif not continued_from(path):
-                images.append(path)
-        elif _is_image_folder(path):
-            images.append(path)
-        elif len(folders) >= plate.depth or path.resolve() in (folder, *folder.parents):
-            plate.left_out[path] = "a folder that lies too deep"
-        else:
-            yield from _images(plate, path, (*folders, path.name), skip)
-    yield folders, images
-    is_well = folders and WELL_FOLDER.fullmatch(folders[-1]) and not result_folder(folder)
-    if is_well and not images and not any(items.values()):
-        plate.entries.append(Entry(plate.place(folders), Series(()), fault=no_images(folder)))
-
-
-def no_images(folder: Path, pattern: str | None = None) -> str:
-    if pattern:
-        return f"The pattern matches no image in {folder}."
-    return f"{folder} holds no TIFF images of a movie, and no ND2, LIF, CZI or OME-Zarr."
-
-
-def _is_image_folder(path: Path) -> bool:
-    try:
-        return is_zarr_image(path)
-    except TrackerError:  # opening it will say what is wrong
-        return True
+def _read_names(
+    folders: tuple[str, ...], files: list[Path], systems: tuple[naming.System, ...]
+) -> dict[Path, Naming]:
+    """Of those files that follow a system."""
+    paths = {
+        file: "/".join((*folders, file.name)) + "/" * (not is_image_file(file)) for file in files
+    }
+    names = {file: name for file in files if (name := naming.read_name(paths[file], systems))}
+    by_well = [file for file, name in names.items() if name.system is BY_WELL]
+    if by_well and not _are_wells(by_well):
+        return {file: name for file, name in names.items() if name.system is not BY_WELL}
+    return names
 
 
 def _are_wells(files: list[Path]) -> bool:
@@ -230,39 +175,13 @@ def _freely_named(
     groups = [Group(stem(file), "", (Part(file),)) for file in sorted({*files} - {*tiffs})]
     in_well, singles = bool(plate.place(folders).well), list[Group]()
     for template in templates(tiffs):
-        axes = _sample(template)
-        stacks = axes is None or _are_stacks(
-            template, axes, doubtful=plate.depth > 0 and not in_well
-        )
-        for group in template.movies(
-            stacks=stacks and (axes is not None or len(template.files) < 2)
-        ):
-            is_single = axes == {} and len(group.parts) == 1
-            (singles if is_single else groups).append(group)
-    if not groups and alone and (in_well or not plate.depth):
+        axes, movies = template.examined(doubtful=plate.depth > 0 and not in_well)
+        for group in movies:
+            (singles if axes == {} and len(group.parts) == 1 else groups).append(group)
+    if not groups and alone and in_well:
         groups, singles = singles[:1], singles[1:]  # to fail with its cause
-    plate.left_out |= {group.parts[0].file: "a single image" for group in singles}
+    plate.left_out |= {group.parts[0].file: SINGLE for group in singles}
     for label, site, parts, fault in groups:
         by_folder = len(groups) == 1 and alone and (in_well or parts[0].time is not None)
         label = "" if by_folder or (in_well and site) else label
         yield Entry(plate.place(folders, site=site, label=label), Series(parts), fault=fault)
-
-
-def _sample(template: Template) -> dict[str, int] | None:
-    """The axes beside the image plane, in a few files that can be read. None if none can."""
-    found = []
-    for file in template.files[:: len(template.files) // 3 + 1]:
-        with suppress(TrackerError):
-            found.append(first_axes(file))
-    return max(found, key=len, default=None)
-
-
-def _are_stacks(template: Template, axes: dict[str, int], *, doubtful: bool) -> bool:
-    """Files that do not say so are whole movies if they hold more images than there are files."""
-    if "T" in axes or not axes:
-        return "T" in axes
-    if template.counts_time:
-        return False
-    longest, unnamed = max(axes.values()), axes.get(UNKNOWN, 0)
-    more = longest > len(template.files) and (doubtful or not template.is_numbered)
-    return more or unnamed > MOST_CHANNELS

@@ -164,6 +164,7 @@ def _joined(series: Series, name: str) -> Stack:
         _check_alike(
             Path(stack.name), (stack.pixels.shape,), Path(first.name), (first.pixels.shape,)
         )
+    files = ", ".join(Path(stack.name).name for stack in stacks.values())
     outer, inner = (len(channels), planes), first.pixels.shape
     dtype = np.result_type(*(stack.pixels.dtype for stack in stacks.values()))
 
@@ -174,6 +175,7 @@ def _joined(series: Series, name: str) -> Stack:
         first,
         pixels=LazyArray(outer + inner, dtype, len(inner) - first.labels.endswith("S"), read),
         labels="CZ" + first.labels,
+        notes=(f"The files {files} were taken as its channels or planes.",),
         name=name,
         channel_names=series.channel_names or first.channel_names,
     )

@@ -24,7 +24,7 @@ def merge(folder: Path, outcomes: list[Outcome], layout: Layout) -> None:
     """Each movie's rows, behind its place and what the layout says of it."""
     channels = max((one.summary["channels"] for one in outcomes if one.summary), default=1)
     for table, columns in (("tracks", [*track_types(channels)]), ("cells", [*CELL_TYPES])):
-        with (folder / f"{table}.csv").open("w", encoding=ENCODING) as merged:
+        with (folder / f"{table}.csv").open("w", encoding=ENCODING, errors="replace") as merged:
             merged.write(_line([*Place._fields, *layout.columns, *columns]) + "\n")
             for outcome in (one for one in outcomes if one.summary):
                 start = _line([*outcome.place, *layout.of(outcome.place)])
@@ -33,7 +33,9 @@ def merge(folder: Path, outcomes: list[Outcome], layout: Layout) -> None:
 
 def write_csv(file: Path, table: pd.DataFrame) -> None:
     words = {name: table[name].map(as_text) for name in table.select_dtypes(exclude="number")}
-    table.assign(**words).rename(columns=as_text).to_csv(file, index=False, encoding=ENCODING)
+    table.assign(**words).rename(columns=as_text).to_csv(
+        file, index=False, encoding=ENCODING, errors="replace"
+    )
 
 
 def _lines(outcome: Outcome, table: str, columns: list[str]) -> Iterator[str]:

@@ -17,7 +17,7 @@ from cdbn_tracker.io.folder import stem
 from cdbn_tracker.io.layouts import Layout, read_layout
 from cdbn_tracker.io.movies import existing, is_one_file, open_entry
 from cdbn_tracker.io.naming import BY_WELL, SITE, read_name
-from cdbn_tracker.io.plates import Entry, Plate, no_images, scan, without_twins
+from cdbn_tracker.io.plates import Entry, Plate, scan, without_twins
 from cdbn_tracker.io.series import Part, Series
 from cdbn_tracker.movie import Movie
 from cdbn_tracker.plates.job import Job, Standing
@@ -138,7 +138,7 @@ def _movies(path: Path, settings: Settings, skip: set[Path]) -> Plate:
     else:
         plate = scan(path, settings.pattern, skip=skip)
     if not plate.entries:
-        raise TrackerError(no_images(path, settings.pattern))
+        raise TrackerError(plate.lack(settings.pattern))
     entries = [one for entry in plate.entries for one in _positions(entry, plate, settings)]
     plate.entries = _with_their_channels(without_twins(entries))
     if settings.position is not None:
