@@ -139,7 +139,7 @@ def test_only_what_has_changed_is_redone(batch, plate, out, movie, tmp_path, res
     assert (out / "B01" / "notes.txt").read_text() == "mine"
     (layout := tmp_path / "layout.csv").write_text("well,drug\nA1,x\n")
     assert batch(layout=layout)[1] == []
-    assert "drug" in pd.read_csv(out / "cells.csv")
+    assert (out / "cells.csv").read_text().startswith("plate,well,site,movie,drug,track_id")
     assert batch(seed=1)[1] == every
     model = result.save_model(tmp_path / "mine.safetensors")
     assert batch(seed=1, model=model)[1] == every
@@ -239,13 +239,14 @@ def test_results_inside_the_plate_are_not_taken_for_movies(plate, cluster):
 def test_names_and_conditions_stay_text(batch, plate, out, tmp_path, movie):
     write(plate / "@sum(1) & 'b'.tif", movie)
     (plate / "=&amp;.tif").write_text("not an image")
-    layout = pd.DataFrame({"well": ["A1", "A2", "B1"], "+drug": [HOSTILE, "-1.5", "a,\nb"]})
+    layout = pd.DataFrame({"well": ["A1", "A2", "B1"], "+drug": [HOSTILE, "-1.5", "µ,\nb"]})
     layout.to_csv(tmp_path / "layout.csv", index=False)
     with pytest.warns(UserWarning, match="cannot be read as a TIFF"):
         batch(layout=tmp_path / "layout.csv")
     for name in ("tracks", "cells", "wells"):
         table = pd.read_csv(out / f"{name}.csv", dtype=str).fillna("")
-        assert set(table["'+drug"]) == {f"'{HOSTILE}", "-1.5", "a,\nb", ""}
+        assert set(table["'+drug"]) == {f"'{HOSTILE}", "-1.5", "µ,\nb", ""}
+        assert (out / f"{name}.csv").read_text("utf-8").startswith("\ufeffplate,")
         assert not table.map(lambda cell: cell.startswith(("=", "@"))).any(axis=None)
     tags, texts, parser = [], [], HTMLParser()
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))

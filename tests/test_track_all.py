@@ -1,5 +1,6 @@
 """Tracking every nucleus."""
 
+import highspy
 import numpy as np
 import pandas as pd
 import pytest
@@ -152,3 +153,14 @@ def test_any_crowd_gives_a_valid_lineage(seed, frames, diameter, clicked):
     list(project.track_all())
     assert_valid(project.result())
     assert len(project.result().tracks) == pytest.approx(len(truth), rel=0.25)
+
+
+def test_the_solver_can_be_used_with_other_threads_before_and_after(movie):
+    def solve():
+        solver = highspy.Highs()
+        solver.silent()
+        solver.setOptionValue("threads", 3)
+        solver.maximize(solver.addVariable(0, 1))
+        return solver.getObjectiveValue()
+
+    assert (solve(), len(track(movie).cells), solve()) == (1, 5, 1)

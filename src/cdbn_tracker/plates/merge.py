@@ -6,6 +6,7 @@ import csv
 import io
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TextIO
 
 import pandas as pd
 
@@ -17,25 +18,30 @@ from cdbn_tracker.io.sheets import as_text
 from cdbn_tracker.plates.outcome import Outcome, Status
 from cdbn_tracker.wells import Place
 
-ENCODING = "utf-8-sig"  # without the mark, Excel garbles µ
-
 
 def merge(folder: Path, outcomes: list[Outcome], layout: Layout) -> None:
     """Each movie's rows, behind its place and what the layout says of it."""
     channels = max((one.summary["channels"] for one in outcomes if one.summary), default=1)
+    starts = [(one, _line([*one.place, *layout.of(one.place)])) for one in outcomes if one.summary]
     for table, columns in (("tracks", [*track_types(channels)]), ("cells", [*CELL_TYPES])):
-        with (folder / f"{table}.csv").open("w", encoding=ENCODING, errors="replace") as merged:
-            merged.write(_line([*Place._fields, *layout.columns, *columns]) + "\n")
-            for outcome in (one for one in outcomes if one.summary):
-                start = _line([*outcome.place, *layout.of(outcome.place)])
+        header = _line([*Place._fields, *layout.columns, *columns]) + "\n"
+        with _created(folder / f"{table}.csv", header, *(start for _, start in starts)) as merged:
+            merged.write(header)
+            for outcome, start in starts:
                 merged.writelines(f"{start},{line}" for line in _lines(outcome, table, columns))
 
 
 def write_csv(file: Path, table: pd.DataFrame) -> None:
     words = {name: table[name].map(as_text) for name in table.select_dtypes(exclude="number")}
-    table.assign(**words).rename(columns=as_text).to_csv(
-        file, index=False, encoding=ENCODING, errors="replace"
-    )
+    text = table.assign(**words).rename(columns=as_text).to_csv(index=False, lineterminator="\n")
+    with _created(file, text) as stream:
+        stream.write(text)
+
+
+def _created(file: Path, *texts: str) -> TextIO:
+    """Excel garbles a letter such as µ unless the file starts with a byte-order mark."""
+    encoding = "utf-8" if all(map(str.isascii, texts)) else "utf-8-sig"
+    return file.open("w", encoding=encoding, errors="replace")
 
 
 def _lines(outcome: Outcome, table: str, columns: list[str]) -> Iterator[str]:

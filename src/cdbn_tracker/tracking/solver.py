@@ -31,7 +31,10 @@ def optimum(
     bounds = low, high, np.full(rows, -np.inf), ceilings
     entries = matrix.indptr, matrix.indices, matrix.data
     solver.passModel(*sizes, cost, *bounds, *entries, np.full(columns, whole))
+    # HiGHS keeps one number of threads for each calling thread, whoever has set it.
+    Highs.resetGlobalScheduler(True)
     solver.run()
+    Highs.resetGlobalScheduler(True)
     if solver.getModelStatus() != HighsModelStatus.kOptimal:
         raise RuntimeError(f"The links have no solution: {solver.getModelStatus().name}.")
     return np.array(solver.getSolution().col_value)
