@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from cdbn_tracker.axes import MOST_CHANNELS, UNKNOWN
 from cdbn_tracker.errors import TrackerError
-from cdbn_tracker.io.naming import DYES, natural
+from cdbn_tracker.io.naming import DYES
 from cdbn_tracker.io.series import Part
-from cdbn_tracker.io.tiff import SUFFIXES, first_axes
+from cdbn_tracker.io.tiff import first_axes
 
 # What a number in a file name counts, by the letters before it.
 PREFIXES = {
@@ -119,12 +119,6 @@ def templates(files: list[Path]) -> list[Template]:
     for file in files:
         alike[tuple(word.lower() for word in _pieces(file)[::2])].append(file)
     return [Template(group) for group in alike.values()]
-
-
-def frame_files(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> list[Path]:
-    files = (file for file in folder.iterdir() if file.suffix.lower() in suffixes)
-    visible = (file for file in files if not file.name.startswith("."))
-    return sorted(visible, key=lambda file: natural(file.name))
 
 
 def stem(path: Path) -> str:

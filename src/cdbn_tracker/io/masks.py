@@ -11,7 +11,7 @@ import imagecodecs
 import numpy as np
 
 from cdbn_tracker.errors import TrackerError
-from cdbn_tracker.io.folder import frame_files, templates
+from cdbn_tracker.io.folder import templates
 from cdbn_tracker.io.movies import open_stack
 from cdbn_tracker.io.series import Series
 from cdbn_tracker.io.tiff import SUFFIXES
@@ -49,7 +49,7 @@ def open_masks(source: Any, movie: Movie, name: str = "The array of masks") -> M
 
 
 def _open_folder(folder: Path) -> Stack:
-    files = frame_files(folder, (*SUFFIXES, ".png"))
+    files = [f for f in sorted(folder.glob("[!.]*")) if f.suffix.lower() in (*SUFFIXES, ".png")]
     files = [file for file in files if "mask" in file.stem.lower()] or files  # beside the frames
     if not files:
         raise TrackerError(f"{folder} holds no TIFF or PNG images.")

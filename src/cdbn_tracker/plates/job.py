@@ -114,8 +114,7 @@ class Job:
         """Track the movie and save it, unless someone has corrected it by then."""
         from cdbn_tracker.io.results import load
 
-        self.key  # noqa: B018 (of the files as they are before they are read)
-        movie = self.open()
+        key, movie = self.key, self.open()  # the key is of the files before they are read
         if self._is_whole(digests(self.folder, FILES)) and not self.overwrite:
             result = load(self.folder)  # only an export is missing
         else:
@@ -126,9 +125,8 @@ class Job:
         with suppress(_CorrectedError), staged(self.folder, names) as staging:
             result.write(staging, self.folder, exports)
             written = digests(staging, FILES)
-            record = {"source": self.source, "inputs": self.inputs, "key": self.key}
-            record_more = {"written": written, **self._description(result, movie, written)}
-            write_record(staging, record | record_more)
+            origin = {"source": self.source, "inputs": self.inputs, "key": key, "written": written}
+            write_record(staging, origin | self._description(result, movie, written))
             if self.standing() is Standing.CORRECTED:
                 raise _CorrectedError
 

@@ -99,10 +99,9 @@ def _groupings(wells: Wells) -> Iterator[tuple[str, list[Panel]]]:
                 groups[", ".join(value or "none given" for value in values) or "all wells"].append(
                     filled
                 )
-        labels = sorted(groups, key=_in_order)
-        parts = (labels[n : n + len(COLOURS)] for n in range(0, len(labels), len(COLOURS)))
-        if panels := [_panel({label: groups[label] for label in part}) for part in parts]:
-            yield " and ".join(names), panels
+        if groups:
+            ordered = {label: groups[label] for label in sorted(groups, key=_in_order)}
+            yield " and ".join(names), list(_panels(ordered))
 
 
 def _in_order(label: str) -> tuple[float, list]:
@@ -111,7 +110,11 @@ def _in_order(label: str) -> tuple[float, list]:
     return float("inf") if pd.isna(value) else value, natural(label)
 
 
-def _panel(groups: dict[str, list[list[Any]]]) -> Panel:
+def _panels(groups: dict[str, list[list[Any]]]) -> Iterator[Panel]:
+    """They share their scales."""
     movies = {label: [one for well in wells for one in well] for label, wells in groups.items()}
     conditions = [(label, len(groups[label]), pooled(own)) for label, own in movies.items()]
-    return Panel(conditions, charts(list(movies.values())))
+    whole = charts(list(movies.values()))
+    for first in range(0, len(conditions), len(COLOURS)):
+        part = slice(first, first + len(COLOURS))
+        yield Panel(conditions[part], [chart._replace(lines=chart.lines[part]) for chart in whole])
