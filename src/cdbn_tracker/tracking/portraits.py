@@ -24,4 +24,5 @@ def portraits(
     for n in np.flatnonzero(~np.isfinite(crops.sum((1, 2)))):
         known = np.isfinite(crops[n])
         crops[n, ~known] = np.quantile(crops[n, known], 0.1) if known.any() else 0
+    crops -= crops.min((1, 2), keepdims=True)  # or an offset would change the rounding
     return levelled(resample(torch.from_numpy(crops)[:, None], (SIDE, SIDE)))
