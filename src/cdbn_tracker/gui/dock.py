@@ -16,7 +16,7 @@ from cdbn_tracker.gui.controls import confirm, report
 from cdbn_tracker.gui.front import Front
 from cdbn_tracker.gui.layers import is_drawing, use_canvas_context
 from cdbn_tracker.gui.mouse import click_catcher
-from cdbn_tracker.gui.reader import add_movie
+from cdbn_tracker.gui.reader import add_movie, movie_layers
 from cdbn_tracker.gui.resuming import source_for
 from cdbn_tracker.gui.runner import Job, Runner
 from cdbn_tracker.gui.saving import ExportDialog, save_model, save_options
@@ -161,7 +161,7 @@ class TrackerDock(Front):
         old = source.layers(images_of(self.viewer))
         has_work = any(layer in self.workspaces and self.workspaces[layer].in_use for layer in old)
         with self.image.changed.blocked():
-            layers = add_movie(self.viewer, movie)
+            layers = add_movie(self.viewer, movie_layers(movie))
             self.image.value = layers[min(settings.channel, len(layers) - 1)]
         for layer in [] if has_work else old:
             self.viewer.layers.remove(layer)

@@ -68,8 +68,8 @@ def read_result(path: str | Path) -> list[tuple[None]]:
     return [(None,)]
 
 
-def add_movie(viewer: ViewerModel, movie: Movie) -> list[Image]:
-    layers = [viewer.add_image(data, **how) for data, how, _ in movie_layers(movie)]
+def add_movie(viewer: ViewerModel, channels: list[LayerData]) -> list[Image]:
+    layers = [viewer.add_image(data, **how) for data, how, _ in channels]
     viewer.dims.set_current_step(0, 0)
     return layers
 

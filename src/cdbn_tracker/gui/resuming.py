@@ -9,7 +9,7 @@ from napari.components import ViewerModel
 from qtpy.QtWidgets import QFileDialog, QWidget
 
 from cdbn_tracker.errors import MovieNotFoundError, TrackerError
-from cdbn_tracker.gui.reader import add_movie
+from cdbn_tracker.gui.reader import add_movie, movie_layers
 from cdbn_tracker.gui.source import Source, images_of
 from cdbn_tracker.gui.workspace import Origin
 from cdbn_tracker.io.reopening import checked_movie, find_movie, movie_at, settings_of
@@ -31,7 +31,7 @@ def source_for(origin: Origin, viewer: ViewerModel, parent: QWidget) -> Source:
         movie = find_movie(saved, origin.folder, settings, "Open it, and then the result.")
     except MovieNotFoundError as error:
         movie = _ask(origin, parent, error)
-    layers = add_movie(viewer, movie)
+    layers = add_movie(viewer, movie_layers(movie))
     return Source(layers[settings.channel], layers, settings)
 
 

@@ -67,18 +67,19 @@ class Job:
     def source(self) -> str:
         return str(self.entry.file or self.root)
 
-    @cached_property
+    @property
     def size(self) -> int:
-        return sum(size for _, size, _ in self._files())
+        return sum(size for _, size, _ in self._files)
 
     @cached_property
     def inputs(self) -> str:
         """It changes with the name, size or time of any of the movie's files."""
-        return hashed(list(self._files()))
+        return hashed(self._files)
 
-    def _files(self) -> Iterator[tuple[str, int, int]]:
+    @cached_property
+    def _files(self) -> list[tuple[str, int, int]]:
         files = [part.file for part in self.entry.series.parts]
-        return _stamps(files + (continuations(files[0]) if self.entry.file else []))
+        return list(_stamps(files + (continuations(files[0]) if self.entry.file else [])))
 
     @cached_property
     def key(self) -> str:
@@ -103,8 +104,12 @@ class Job:
         channels = [f"Channels: {', '.join(movie.channel_names)}."] * any(movie.channel_names)
         return " ".join([movie.summary(), *channels, *movie.notes])
 
-    def standing(self) -> Standing:
-        written, found = read_record(self.folder).get("written", {}), digests(self.folder, FILES)
+    def found(self) -> dict[str, str]:
+        """The digests of the result's files, as they are now."""
+        return digests(self.folder, FILES)
+
+    def standing(self, found: dict[str, str]) -> Standing:
+        written = read_record(self.folder).get("written", {})
         if any(found[name] != written.get(name) for name in found.keys() & {*TABLES, "run.json"}):
             return Standing.CORRECTED
         exported = all((self.folder / EXPORTS[kind]).exists() for kind in self.exports)
@@ -115,7 +120,7 @@ class Job:
         from cdbn_tracker.io.results import load
 
         key, movie = self.key, self.open()  # the key is of the files before they are read
-        if self._is_whole(digests(self.folder, FILES)) and not self.overwrite:
+        if self._is_whole(self.found()) and not self.overwrite:
             result = load(self.folder)  # only an export is missing
         else:
             masks = open_masks(self.masks, movie) if self.masks else None
@@ -127,14 +132,14 @@ class Job:
             written = digests(staging, FILES)
             origin = {"source": self.source, "inputs": self.inputs, "key": key, "written": written}
             write_record(staging, origin | self._description(result, movie, written))
-            if self.standing() is Standing.CORRECTED:
+            if self.standing(self.found()) is Standing.CORRECTED:
                 raise _CorrectedError
 
-    def described(self) -> dict[str, Any]:
+    def described(self, found: dict[str, str]) -> dict[str, Any]:
         """The folder's record, with a summary of the result as it is now."""
         from cdbn_tracker.io.results import load
 
-        record, found = read_record(self.folder), digests(self.folder, FILES)
+        record = read_record(self.folder)
         if record.get("described") != found:
             movie = None
             with suppress(TrackerError):

@@ -44,14 +44,15 @@ def outcome_of(job: Job, fault: str = "") -> Outcome:
 
 
 def _outcome(job: Job, fault: str) -> Outcome:
-    standing, own = job.standing(), (job.place, job.folder)
+    found = job.found()
+    standing, own = job.standing(found), (job.place, job.folder)
     if standing is not Standing.CORRECTED:
         if job.clicks == ():
             return Outcome(*own, Status.SKIPPED, "The list has no clicks for it.")
         if fault or standing is Standing.TO_DO:
             return Outcome(*own, Status.FAILED, fault or f"{job.folder} lacks its result.")
     try:
-        record = job.described()
+        record = job.described(found)
     except DiskFullError:
         raise
     except TrackerError as error:

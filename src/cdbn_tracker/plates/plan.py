@@ -125,7 +125,7 @@ def plan(request: Request) -> Plan:
             )
         )
     holder = next((job for job in jobs if job.folder == Path(settings.model or "").parent), None)
-    if holder and holder.standing() is not Standing.CORRECTED:
+    if holder and holder.standing(holder.found()) is not Standing.CORRECTED:
         raise TrackerError(f"The batch would replace its own model, {settings.model}. Use a copy.")
     return Plan(plate, jobs, layout)
 

@@ -52,7 +52,7 @@ def run(request: Request, plan: Plan) -> Generator[Update, None, Finished]:
     with output.claimed(out, plan.jobs, overwrite=request.overwrite):
         failed_before = read_record(out).get("failed", [])
         for job in plan.jobs:
-            name, standing = job.place.movie, job.standing()
+            name, standing = job.place.movie, job.standing(job.found())
             due = standing is Standing.TO_DO or (request.overwrite and standing is Standing.DONE)
             faults[name] = job.entry.fault or (due and name in failed_before and _fault(job)) or ""
             if due and job.clicks != () and not faults[name]:
