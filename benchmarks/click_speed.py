@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -13,44 +12,36 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.challenge import HELA, first_frame_clicks, frames_folder, pixels
+from benchmarks.followers import CSRT_BOX, csrt, for_csrt
 from benchmarks.process import run_tracker
 from cdbn_tracker.io.movies import open_movie
-from cdbn_tracker.project import Project
+from cdbn_tracker.project import open_project
 from cdbn_tracker.settings import Click, Settings
-
-CSRT_BOX = 36  # pixels: a HeLa nucleus with a little background
 
 
 def time_click(source: object, click: Click) -> tuple[int, float, float]:
     """Rows, seconds to the first points, and seconds in all, with nothing but the model loaded."""
-    project = Project(open_movie(source, Settings()))
+    project = open_project(open_movie(source, Settings()))
     start = perf_counter()
     moments = [perf_counter() - start for _ in project.track_click(click)]
     return len(project.result().tracks), moments[0], perf_counter() - start
 
 
 def time_csrt(frames: Iterable[np.ndarray], click: Click) -> tuple[int, float, float]:
-    start, tracker, upcoming = perf_counter(), cv2.TrackerCSRT.create(), iter(frames)
-    corner = (max(round(at - CSRT_BOX / 2), 0) for at in (click.x, click.y))
-    tracker.init(next(upcoming), (*corner, CSRT_BOX, CSRT_BOX))
-    first = perf_counter() - start
-    rows = 1 + sum(1 for _ in takewhile(lambda frame: tracker.update(frame)[0], upcoming))
-    return rows, first, perf_counter() - start
+    start, box = perf_counter(), np.r_[click[1:], CSRT_BOX, CSRT_BOX]
+    moments = [perf_counter() - start for _ in csrt(frames, box, hold=False)]
+    return len(moments), moments[0], perf_counter() - start
 
 
 def main() -> None:
     movie, clicks = pixels(HELA), first_frame_clicks(HELA)
-    low, high = np.percentile(movie[0], (1, 99.9))
-
-    def for_csrt(frame: np.ndarray) -> np.ndarray:
-        grey = cv2.convertScaleAbs(frame, alpha=255 / (high - low), beta=-255 * low / (high - low))
-        return cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
+    convert = for_csrt(movie[0])
 
     def from_files() -> Iterable[np.ndarray]:
         files = sorted(frames_folder(HELA).glob("*.tif"))
-        return (for_csrt(cv2.imread(str(file), cv2.IMREAD_UNCHANGED)) for file in files)
+        return (convert(cv2.imread(str(file), cv2.IMREAD_UNCHANGED)) for file in files)
 
-    colour = [for_csrt(frame) for frame in movie]
+    colour = [convert(frame) for frame in movie]
     large = np.pad(movie, ((0, 0), (0, movie.shape[1]), (0, movie.shape[2])), "symmetric")
     trials = {
         "CSRT, in memory": lambda click: time_csrt(colour, click),

@@ -20,7 +20,7 @@ from benchmarks.peers import Peers
 from benchmarks.process import run, run_tracker
 from cdbn_tracker import Result, Settings, track
 from cdbn_tracker.movie import Movie, Stack
-from cdbn_tracker.project import Project
+from cdbn_tracker.project import open_project
 from cdbn_tracker.simulation.colony import Scenario
 from cdbn_tracker.simulation.filming import simulate
 from cdbn_tracker.simulation.stains import Stain
@@ -102,7 +102,7 @@ def speed(peers: Peers) -> None:
     for name, sequence in TIMED:
         frames, movie, trials = frames_folder(name, sequence), pixels(name, sequence), []
         for _ in range(REPEATS):
-            project = Project(Movie(Stack.of(movie), Settings()))
+            project = open_project(Movie(Stack.of(movie), Settings()))
             start = perf_counter()
             list(project.track_all())
             project.result()

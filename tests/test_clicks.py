@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from cdbn_tracker import Settings, TrackerError, track
 from cdbn_tracker.movie import Movie, Stack
-from cdbn_tracker.project import Project
+from cdbn_tracker.project import open_project
 from cdbn_tracker.settings import Click
 from cdbn_tracker.simulation.chromatin import Stage
 
@@ -70,7 +70,7 @@ def test_a_new_click_leaves_finished_tracks_alone(movie, result):
 
 
 def test_a_cancelled_click_leaves_no_trace(movie, result):
-    project = Project(Movie(Stack.of(movie), Settings()))
+    project = open_project(Movie(Stack.of(movie), Settings()))
     run = project.track_click(Click(*NEIGHBOUR_CLICK))
     while next(run).done == 0:
         pass

@@ -12,6 +12,7 @@ ROWS = [
         "errors",
         "wells",
         "positions",
+        "recipes",
         "settings",
         "sensors",
         "axes",

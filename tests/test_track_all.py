@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from cdbn_tracker import Settings, TrackerError, track
 from cdbn_tracker.movie import Movie, Stack
-from cdbn_tracker.project import Project
+from cdbn_tracker.project import open_project
 from cdbn_tracker.settings import Click
 from cdbn_tracker.simulation.colony import Scenario
 from cdbn_tracker.simulation.filming import simulate
@@ -26,7 +26,7 @@ def test_a_field_too_large_to_track_whole_is_refused():
 
 
 def test_track_all_keeps_clicked_tracks_and_adds_the_rest(movie, result):
-    project = Project(Movie(Stack.of(movie), Settings()))
+    project = open_project(Movie(Stack.of(movie), Settings()))
     list(project.track_click(Click(*FIRST_CLICK)))
     list(project.track_all())
     tracks = project.result().tracks
@@ -102,7 +102,7 @@ def test_the_number_of_threads_does_not_change_the_tracks(colony):
 
 def test_a_cancelled_run_leaves_no_trace(colony):
     project, threads = (
-        Project(Movie(Stack.of(colony.pixels), Settings())),
+        open_project(Movie(Stack.of(colony.pixels), Settings())),
         torch.get_num_threads(),
     )
     run = project.track_all()
@@ -116,7 +116,7 @@ def test_a_cancelled_run_leaves_no_trace(colony):
 
 
 def test_a_second_run_adds_nothing(movie):
-    project = Project(Movie(Stack.of(movie), Settings()))
+    project = open_project(Movie(Stack.of(movie), Settings()))
     list(project.track_all())
     first = project.result().tracks
     list(project.track_all())
@@ -146,7 +146,7 @@ def test_any_crowd_gives_a_valid_lineage(seed, frames, diameter, clicked):
     shape = (6 * diameter, 7 * diameter)
     crowd = {"cells": 14, "spacing": 0.75, "death_share": 0.2, "speed": 0.2}
     pixels, truth = simulate(Scenario(shape, frames, diameter=diameter, seed=seed, **crowd))
-    project = Project(Movie(Stack(pixels, "TCYX"), Settings()))
+    project = open_project(Movie(Stack(pixels, "TCYX"), Settings()))
     if clicked:
         brightest = truth.loc[truth["ch0_sum"].idxmax()]
         list(project.track_click(Click.of(brightest[["frame", "y", "x"]])))

@@ -153,7 +153,7 @@ def test_a_dropped_result_reopens_after_its_movie_has_moved(user, file, tmp_path
     user.viewer.open(folder, plugin=PLUGIN)
     user.wait()
     same_tables(user.dock.workspace.shown.tables, review)
-    assert user.dock.workspace.project.model() == review.result().model
+    assert user.dock.workspace.project.snapshot().model == review.result().model
     user.click((0, 30, 130))
     user.choose("Save")
     assert len(cdbn_tracker.Review(folder).cells) == 4

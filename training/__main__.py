@@ -53,7 +53,7 @@ def main() -> None:
     scenes, network = make_scenes(args.data, args.scenes, rng), CDBN()
     with np.load(args.data / "cifar10-gray.npz") as cifar:
         pretrain(network.crbms, whiten(cifar["train_images"]), args.crbm_steps, generator)
-    transfer(network, torch.cat([random_batch(scenes, rng)[0] for _ in range(8)]))
+    transfer(network.crbms, torch.cat([random_batch(scenes, rng)[0] for _ in range(8)]))
     supervise(network, scenes, args.steps, rng)
     args.out.write_bytes(network_bytes(network))
 

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cdbn_tracker.network.cdbn import CDBN
 from cdbn_tracker.network.crbm import CRBM
 
 SPARSITY = (0.003, 0.005, 0.02, 0.02)  # the first two are the paper's
@@ -56,10 +55,10 @@ def train_layer(
 
 
 @torch.no_grad()
-def transfer(network: CDBN, images: Tensor) -> None:
-    """Keep the pretrained filters, with gains and biases that suit prepared nucleus images."""
+def transfer(crbms: nn.ModuleList, images: Tensor) -> None:
+    """Keep the pretrained filters, with gains and biases that suit these images."""
     visible = images
-    for crbm in network.crbms:
+    for crbm in crbms:
         crbm.weight /= crbm.bottom_up(visible).std((0, 2, 3))[:, None, None, None]
         crbm.hidden_bias -= crbm.bottom_up(visible).mean((0, 2, 3)) + 2 * np.log(crbm.pool)
         visible = crbm(visible)

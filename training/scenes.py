@@ -8,9 +8,10 @@ from scipy import ndimage
 
 from cdbn_tracker.network.cdbn import MASK, STATES, WORKING_DIAMETER
 from cdbn_tracker.network.lessons import wanted_maps
+from cdbn_tracker.network.patches import resample
 from cdbn_tracker.simulation.chromatin import Sprite, Stage, speck
 from cdbn_tracker.simulation.optics import Optics, overlap, smooth_field
-from cdbn_tracker.tracking.prepare import above_background, compress, noise_level, resample
+from cdbn_tracker.tracking.prepare import above_background, compress, noise_level
 from training.culture import STAGES, Culture
 
 SIDE = 128  # working pixels; scenes are drawn at twice that

@@ -15,7 +15,7 @@ from cdbn_tracker.io.masks import open_masks
 from cdbn_tracker.io.movies import open_movie
 from cdbn_tracker.io.settings_file import settings_from
 from cdbn_tracker.movie import Movie
-from cdbn_tracker.settings import Click, Settings
+from cdbn_tracker.settings import Settings, Start, starts_of
 
 if TYPE_CHECKING:
     from cdbn_tracker.io.results import Result
@@ -25,13 +25,14 @@ def track(
     movie: Any,
     clicks: Iterable[Sequence[float]] | None = None,
     *,
+    boxes: Iterable[Sequence[float]] | None = None,
     masks: Any = None,
     on_progress: Callable[[float], object] = lambda done: None,
     on_miss: Callable[[str], object] | None = None,
     settings: Settings | str | Path | None = None,
     **changes: Any,
 ) -> Result:
-    """Follow the clicked nuclei through their divisions, or every nucleus if `clicks` is None.
+    """Follow the clicked nuclei through their divisions, or every nucleus if none is given.
 
     Parameters
     ----------
@@ -39,6 +40,9 @@ def track(
         The path of a file or of a folder of frames, or a NumPy, Dask or xarray array.
     clicks
         (frame, y, x) for each nucleus: frames from 0, positions in pixels.
+    boxes
+        (frame, y, x, height, width) for each object, with y and x at its centre. They are for
+        `method="particle"` and `"sparse"`; the default method takes the centre as a click.
     masks
         Label images, one for each frame, whose objects are linked and measured in place of the
         network's: a TIFF file, a folder of TIFF or PNG files, or an array.
@@ -51,7 +55,7 @@ def track(
     **changes
         Fields of `cdbn_tracker.Settings`, which replace those.
     """
-    checked = None if clicks is None else [Click.of(click) for click in clicks]
+    checked = starts_of(clicks, boxes)
     opened = open_movie(movie, settings_from(settings, **changes))
     labels = None if masks is None else open_masks(masks, opened)
     warn = partial(warnings.warn, stacklevel=3)
@@ -60,15 +64,16 @@ def track(
 
 def track_movie(
     movie: Movie,
-    clicks: Sequence[Click] | None,
+    clicks: Sequence[Start] | None,
     masks: Movie | None,
     on_progress: Callable[[float], object],
     on_miss: Callable[[str], object],
 ) -> Result:
+    movie.settings.check_task(every_nucleus=clicks is None, masks=masks is not None)
     movie.read_early(whole=clicks is None)
-    from cdbn_tracker.project import Project  # frames are decoded while torch loads
+    from cdbn_tracker.project import open_project  # frames are decoded while torch loads
 
-    project = Project(movie, masks)
+    project = open_project(movie, masks)
     runs = [project.track_all()] if clicks is None else list(map(project.track_click, clicks))
     for number, run in enumerate(runs):
         try:

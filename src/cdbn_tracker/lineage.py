@@ -151,14 +151,18 @@ class Lineage:
         return frames[order].astype(int), self.owners()[order], outlines
 
     def track_at(self, frame: int, y: float, x: float, reach: float = 0) -> int | None:
-        """The track whose outline is nearest to a point, if one comes within `reach` pixels."""
+        """The track whose outline is nearest to a point, if one comes within `reach` pixels.
+
+        Of boxes that overlap there, it is the one whose centre is nearest.
+        """
         best, nearest = None, reach + 0.71  # half a pixel's diagonal
         ids, outlines = self.in_frame(frame)
         points = (y, x) - outlines["box"][:, :2]
         close = (points > -nearest) & (points < outlines["box"][:, 2:] + nearest)
-        for n in np.flatnonzero(close.all(1)):
+        off_centre = np.hypot(*(points - (outlines["box"][:, 2:] - 1) / 2).T)
+        for n in sorted(np.flatnonzero(close.all(1)), key=off_centre.take):
             mask = Outline.unpack(*outlines[n]).mask
-            distance = np.hypot(*(np.argwhere(mask) - points[n]).T).min()
+            distance = np.hypot(*(np.argwhere(mask) + outlines[n][0][:2] - (y, x)).T).min()
             if distance < nearest:
                 best, nearest = int(ids[n]), distance
         return best

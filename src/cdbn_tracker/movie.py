@@ -18,6 +18,7 @@ from cdbn_tracker.settings import Settings
 CACHE_BYTES = 1 << 29
 MAX_SIDE, MIN_SIDE = 16_384, 16
 SCANR_OFFSET = 32768
+LUMA = (0.299, 0.587, 0.114)  # of ITU-R BT.601
 
 Mix = dict[int, float]  # the weight of each channel in a sum
 
@@ -89,7 +90,8 @@ class Movie:
             plane = "maximum projection" if settings.z == "max" else f"plane {settings.z}"
             self.notes.append(f"The {plane} of {self._sizes['Z']} z planes is used.")
         if "S" in self.axes:
-            self.notes.append("Colour is read as grey: the brightest of red, green and blue.")
+            grey = "its luma" if settings.has_boxes else "the brightest of red, green and blue"
+            self.notes.append(f"Colour is read as grey: {grey}.")
         if not settings.has_marker:
             self.notes.append(
                 f"Channel {settings.channel} is the sensor's, so nuclei are tracked in the "
@@ -227,6 +229,8 @@ class Movie:
         left = [axis for axis, part in zip(self.axes, key, strict=True) if isinstance(part, slice)]
         block = np.asarray(self.stack.pixels[key])
         block = block.transpose([left.index(axis) for axis in "ZSCYX" if axis in left])
+        if "S" in left and self.settings.has_boxes:
+            block = _luma(block, axis=int("Z" in left))
         if projected := sum(axis in left for axis in "ZS"):
             block = np.fmax.reduce(block, tuple(range(projected)))
         return block if "C" in left else block[None]
@@ -255,6 +259,13 @@ class Movie:
 def some(frames: Sequence[int], most: int = 12) -> str:
     """A list of frames for a note."""
     return f"{list(frames[:most])}" + f" and {len(frames) - most} more" * (len(frames) > most)
+
+
+def _luma(colours: np.ndarray, axis: int) -> np.ndarray:
+    """The axis of red, green and blue is left with a length of 1."""
+    parts = np.split(colours, colours.shape[axis], axis)
+    grey = sum(np.float32(share) * part for share, part in zip(LUMA, parts, strict=False))
+    return np.asarray(grey if colours.dtype.kind == "f" else np.rint(grey), colours.dtype)
 
 
 def _given(value: float | None) -> Reading | None:

@@ -18,8 +18,8 @@ from cdbn_tracker.io.masks import open_masks
 from cdbn_tracker.io.movies import open_movie
 from cdbn_tracker.io.results import Result, load
 from cdbn_tracker.movie import Movie
-from cdbn_tracker.project import Project
-from cdbn_tracker.settings import ADJUSTABLE, Click, Settings
+from cdbn_tracker.project import open_project
+from cdbn_tracker.settings import ADJUSTABLE, Box, Click, Settings
 
 Place = Sequence[float]  # frame, y, x
 Value = TypeVar("Value")
@@ -67,7 +67,7 @@ class Review:
                 saved = recovery.recover(files[0])
                 opened = Movie(opened.stack, replace(reopening.settings_of(saved), **settings))
         labels = reopening.find_masks(saved, opened) if saved else None
-        self._project = Project(
+        self._project = open_project(
             opened, labels if masks is None else open_masks(masks, opened), saved
         )
         self._journal = recovery.Journal(opened, *files[:1]) if backup else None
@@ -104,6 +104,10 @@ class Review:
     def click(self, place: Place) -> int:
         """Track the family of a nucleus, and return its track id."""
         return self._run(self._project.track_click(Click.of(place)))
+
+    def box(self, box: Sequence[float]) -> int:
+        """Track what is in a box: frame, y and x of its centre, height, width."""
+        return self._run(self._project.track_click(Box.of(box)))
 
     def track_all(self) -> None:
         """Track every nucleus that is neither on a track nor deleted."""

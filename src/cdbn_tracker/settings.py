@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.recipes import RECIPES, recipe_for
 from cdbn_tracker.sensors import Sensor
 
+METHODS = ("lineage", *RECIPES)
+DEPTHS = (2, 3)
+FOR_BOXES = ("depth", "published", "constants")  # the lineage method has no use for them
 DEVICES = ("auto", "cpu", "cuda", "mps")
 ADJUSTABLE = ("pixel_size", "interval", "sensor", "arrest_hours")  # once there are tracks
 READING = ("axes", "position", "pattern", "z")  # they decide which pixels a movie has
 DIAMETER_RANGE = (6.0, 400.0)  # pixels
+SMALLEST_BOX = 4  # pixels a side
 
 
 class Click(NamedTuple):
@@ -30,13 +36,55 @@ class Click(NamedTuple):
     @classmethod
     def of(cls, values: object) -> Click:
         """Check three numbers from a user."""
-        try:
-            frame, y, x = map(float, values)  # type: ignore[call-overload]
-        except (TypeError, ValueError):
-            frame = y = x = math.nan
-        if isinstance(values, str) or not (frame.is_integer() and math.isfinite(y + x)):
-            raise TrackerError(f"A click is a whole frame number, then y and x; got {values!r}.")
-        return cls(int(frame), y, x)
+        return cls(*_numbers(values, 3, "A click is a whole frame number, then y and x"))
+
+
+class Box(NamedTuple):
+    """A frame, the centre of a box in it, and its size, in pixels of the raw image."""
+
+    frame: int
+    y: float
+    x: float
+    height: float
+    width: float
+
+    def __str__(self) -> str:
+        return str(Click(*self[:3]))
+
+    @classmethod
+    def of(cls, values: object) -> Box:
+        """Check five numbers from a user."""
+        meaning = "A box is a whole frame number, y and x of its centre, then height and width"
+        box = cls(*_numbers(values, 5, meaning))
+        if min(box.height, box.width) < SMALLEST_BOX:
+            raise TrackerError(f"A box is at least {SMALLEST_BOX} px a side; got {values!r}.")
+        return box
+
+
+Start = Click | Box  # of a track
+
+
+def starts_of(
+    clicks: Iterable[object] | None, boxes: Iterable[object] | None
+) -> list[Start] | None:
+    """A user's clicks and then boxes, or None for every nucleus."""
+    if clicks is None and boxes is None:
+        return None
+    return [
+        *map(Click.of, () if clicks is None else clicks),
+        *map(Box.of, () if boxes is None else boxes),
+    ]
+
+
+def _numbers(values: Any, count: int, meaning: str) -> list[Any]:
+    try:
+        frame, *others = map(float, values)
+    except (TypeError, ValueError):
+        frame, others = math.nan, []
+    fits = len(others) == count - 1 and frame.is_integer() and math.isfinite(sum(others))
+    if isinstance(values, str) or not fits:
+        raise TrackerError(f"{meaning}; got {values!r}.")
+    return [int(frame), *others]
 
 
 def number_or_name(text: str) -> int | str:
@@ -70,6 +118,19 @@ class Settings:
     seed: int = 0
     sensor: str | None = None  # NAME:CHANNEL[,CHANNEL]
     arrest_hours: float = 3.0
+    method: str = "lineage"
+    depth: int = 2  # the CRBMs or autoencoders of a box method
+    published: bool = False  # take its paper's constants in place of ours
+    constants: str | None = None  # NAME=VALUE,... in place of either
+
+    @property
+    def has_boxes(self) -> bool:
+        """Whether the method follows boxes, and not the outlines of nuclei."""
+        return self.method in RECIPES
+
+    @property
+    def recipe(self) -> Any:
+        return recipe_for(self.method, self.published, self.constants)
 
     @property
     def reporters(self) -> Sensor | None:
@@ -80,7 +141,14 @@ class Settings:
         """Whether the tracked channel is a constant marker, and not one of the sensor's."""
         return not (self.reporters and self.channel in self.reporters.channels.values())
 
+    def check_task(self, *, every_nucleus: bool, masks: bool) -> None:
+        """Refuse what the method cannot do."""
+        if self.has_boxes and (every_nucleus or masks):
+            need = "links no masks" if masks else "needs a click or a box for each object"
+            raise TrackerError(f"The {self.method} method {need}, unlike the lineage method.")
+
     def __post_init__(self) -> None:
+        self._check_method()
         for name in ("pixel_size", "interval", "arrest_hours"):
             value = getattr(self, name)
             if value is not None and not 0 < value < math.inf:
@@ -97,3 +165,16 @@ class Settings:
             raise TrackerError(f"The seed must be 0 or more, not {self.seed}.")
         if sensor := self.reporters:
             object.__setattr__(self, "sensor", str(sensor))
+
+    def _check_method(self) -> None:
+        if self.method not in METHODS:
+            raise TrackerError(f"The method is one of {', '.join(METHODS)}, not {self.method!r}.")
+        if self.depth not in DEPTHS:
+            raise TrackerError(f"The depth is 2 or 3, not {self.depth!r}.")
+        object.__setattr__(self, "depth", int(self.depth))
+        unused = {"lineage": FOR_BOXES, "particle": ("sensor",), "sparse": ("sensor", "model")}
+        for name in unused[self.method]:
+            if getattr(self, name) != getattr(Settings, name):
+                raise TrackerError(f"The setting {name!r} is not for the {self.method} method.")
+        if self.has_boxes:
+            recipe_for(self.method, self.published, self.constants)

@@ -8,23 +8,33 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cdbn_tracker.lineage import Lineage
-from cdbn_tracker.settings import Click
+from cdbn_tracker.settings import Box, Click, Start
 
 CLICK_SLACK = 0.06  # diameters by which a click may miss an outline that is on show
 WIDE_SLACK = 4 * CLICK_SLACK  # the same, where there is no other nucleus that it could mean
+
+
+class ConfidenceMap(NamedTuple):
+    """The sparse method's confidence at a grid of centres in one frame."""
+
+    frame: int
+    y: np.ndarray
+    x: np.ndarray
+    values: np.ndarray
 
 
 @dataclass(frozen=True)
 class Work:
     lineage: Lineage = field(default_factory=Lineage)
     deleted: Lineage = field(default_factory=Lineage)  # a track for each deletion
-    clicks: tuple[Click, ...] = ()  # that started tracks
+    clicks: tuple[Start, ...] = ()  # that started tracks
     edits: tuple[dict[str, Any], ...] = ()
     tracked_all: bool = False
+    maps: tuple[ConfidenceMap, ...] = ()  # only for show, and not saved
 
     def clicked(self, lineage: Lineage, diameter: float) -> list[int]:
         """The track under each click, or 0."""
-        return [lineage.track_at(*click, WIDE_SLACK * diameter) or 0 for click in self.clicks]
+        return [lineage.track_at(*at[:3], WIDE_SLACK * diameter) or 0 for at in self.clicks]
 
     def undeleted(self, click: Click) -> Work:
         """A click on a deleted nucleus puts all of that deletion on offer again."""
@@ -45,5 +55,6 @@ class Snapshot(NamedTuple):
 
     def work(self) -> Work:
         run = self.run
-        clicks = tuple(Click(click["frame"], click["y"], click["x"]) for click in run["clicks"])
+        kind = Click if run["method"] == "lineage" else Box
+        clicks = tuple(kind(*(click[name] for name in kind._fields)) for click in run["clicks"])
         return Work(self.lineage, self.deleted, clicks, tuple(run["edits"]), run["tracked_all"])

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 REACH = 20  # points of the grid, each way
+OUTLYING = 4  # median deviations
 ENOUGH = 60  # the fewest points that an estimate should rest on, if a wider search finds more
 
 
@@ -17,6 +18,25 @@ class Clear(NamedTuple):
     rows: np.ndarray
     columns: np.ndarray
     mask: np.ndarray
+
+
+def clear_around(image: np.ndarray, low: np.ndarray, high: np.ndarray) -> Clear:
+    """The points about a box that are like most of them, and so on no other object.
+
+    The box runs from the pixel `low` up to `high`.
+    """
+    steps, centre = np.maximum((high - low) // 10, 1), (low + high) // 2
+    starts, stops = np.clip([centre - REACH * steps, centre + REACH * steps], 0, image.shape)
+    rows, columns = map(np.arange, starts, stops, steps)
+    grid = image[np.ix_(rows, columns)].astype(float)
+    inside = np.outer(
+        (low[0] <= rows) & (rows < high[0]), (low[1] <= columns) & (columns < high[1])
+    )
+    mask = ~inside & np.isfinite(grid)
+    if mask.any():
+        away = abs(grid - np.median(grid[mask]))
+        mask &= away <= OUTLYING * np.median(away[mask])
+    return Clear(rows, columns, mask)
 
 
 def backgrounds(

@@ -26,7 +26,7 @@ def study(lineage: Lineage, movie: Movie, diameter: float, levels: dict[int, flo
     """`levels` has the bright level of each channel of the sensor, if there is one."""
     table, settings = tracks_table(lineage, movie), movie.settings
     tracks, states = Spans.of(table["track_id"].to_numpy()), np.full(len(table), UNKNOWN, np.int8)
-    if len(table) and settings.has_marker:
+    if len(table) and settings.has_marker and not settings.has_boxes:
         states = call_states(lineage, tracks, table["gap"].to_numpy(), movie.interval.value)
         table["state"] = _named(states, State)
     if len(table) and (sensor := settings.reporters):

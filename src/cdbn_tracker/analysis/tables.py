@@ -10,6 +10,7 @@ import pandas as pd
 from cdbn_tracker.lineage import INTENSITY, SHAPE, Lineage
 from cdbn_tracker.movie import Movie
 
+BOX_SIZE = ("height", "width")
 IDS = dict.fromkeys(("track_id", "parent_id", "lineage_id"), "int64")
 TRACK_TYPES = {
     **IDS,
@@ -24,8 +25,8 @@ def intensity_columns(channels: int) -> list[str]:
     return [f"ch{channel}_{name}" for channel in range(channels) for name in INTENSITY]
 
 
-def track_types(channels: int) -> dict[str, str]:
-    return TRACK_TYPES | dict.fromkeys(intensity_columns(channels), "float64")
+def track_types(channels: int, boxes: bool) -> dict[str, str]:
+    return TRACK_TYPES | dict.fromkeys([*BOX_SIZE * boxes, *intensity_columns(channels)], "float64")
 
 
 def tracks_table(lineage: Lineage, movie: Movie) -> pd.DataFrame:
@@ -64,7 +65,10 @@ def tracks_table(lineage: Lineage, movie: Movie) -> pd.DataFrame:
         **{name: lineage.column(name)[own] & ~gap for name in ("edited", "checked")},
         **dict(zip(intensity_columns(movie.channels), map(seen, intensities), strict=True)),
     }
-    return pd.DataFrame({name: columns[name] for name in track_types(movie.channels)}, copy=False)
+    if boxes := movie.settings.has_boxes:
+        columns |= zip(BOX_SIZE, map(seen, lineage.column("box")[:, 2:].T), strict=True)
+    types = track_types(movie.channels, boxes)
+    return pd.DataFrame({name: columns[name] for name in types}, copy=False)
 
 
 def predecessors(ids: np.ndarray, parent_ids: np.ndarray) -> np.ndarray:

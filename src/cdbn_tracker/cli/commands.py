@@ -11,10 +11,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from cdbn_tracker.cli.options import Clicks, Exports, all_options, reading_options
+from cdbn_tracker.cli.options import Boxes, Clicks, Exports, all_options, reading_options
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io.destination import check_model_file, check_result
-from cdbn_tracker.settings import Click, Settings
+from cdbn_tracker.settings import Settings, Start, starts_of
 
 SOME_FAILED = 3  # the exit status of a batch that has finished without some of its movies
 
@@ -26,7 +26,7 @@ app = typer.Typer(
 )
 
 MoviePath = Annotated[
-    Path, Argument(help="A TIFF, ND2, LIF or OME-Zarr, or a folder with a TIFF for each frame.")
+    Path, Argument(help="A TIFF, ND2, LIF or OME-Zarr, or a folder with an image for each frame.")
 ]
 
 
@@ -63,6 +63,7 @@ def track(
     settings: Settings,
     out: Annotated[Path, Option(metavar="DIR", help="The result folder to write.")],
     click: Clicks = None,
+    box: Boxes = None,
     clicks: Annotated[Path | None, Option(metavar="FILE.csv", help="Columns frame, y, x.")] = None,
     masks: Annotated[
         Path | None, Option(metavar="PATH", help="Label images to link, such as Cellpose's.")
@@ -73,7 +74,7 @@ def track(
     export: Exports = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier result.")] = False,
 ) -> None:
-    """Track the clicked nuclei, or every nucleus if no click is given."""
+    """Track what is clicked or boxed, or else every nucleus."""
     # Idle BLAS threads and the collector's passes over torch's modules cost a quarter of a run.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(1_000_000)
@@ -82,9 +83,11 @@ def track(
 
     from cdbn_tracker.io.clicks import read_clicks
 
-    wanted = _typed(click)
-    wanted += read_clicks(clicks) if clicks else []
+    wanted = _typed(click, box)
+    wanted += read_clicks(clicks, settings.has_boxes) if clicks else []
     check_result(out, overwrite=overwrite, export=export or ())
+    if save_model and settings.has_boxes:
+        raise TrackerError("Only the lineage method has a model to save.")
     if save_model:
         check_model_file(save_model, overwrite=overwrite)
 
@@ -95,14 +98,16 @@ def track(
         task = bar.add_task("Tracking", total=1)
         result = api.track(
             movie,
-            wanted or None,
+            [start for start in wanted if len(start) == 3] or None,
+            boxes=[start for start in wanted if len(start) > 3] or None,
             masks=masks,
             on_progress=lambda done: bar.update(task, completed=done),
             on_miss=lambda message: print(message, file=sys.stderr),
             settings=settings,
         )
     if wanted and result.cells.empty:
-        raise TrackerError("No click hit a nucleus, so nothing was written.")
+        found = "anything" if settings.has_boxes else "a nucleus"
+        raise TrackerError(f"No click hit {found}, so nothing was written.")
     for note in result.run["movie"]["assumed"]:
         print(note, file=sys.stderr)
     table = result.save(out, overwrite=overwrite, export=export or ()) / "tracks.csv"
@@ -130,6 +135,7 @@ def batch(
     ] = False,
     layout: Annotated[Path | None, Option(metavar="FILE.csv", help="What is in each well.")] = None,
     click: Clicks = None,
+    box: Boxes = None,
     clicks: Annotated[
         Path | None,
         Option(metavar="FILE.csv", help="Columns well, frame, y, x, and site if need be."),
@@ -160,7 +166,7 @@ def batch(
         plate,
         out or plate,
         settings,
-        _typed(click) or None,
+        _typed(click, box) or None,
         clicks,
         layout,
         masks,
@@ -182,8 +188,10 @@ def batch(
         raise typer.Exit(SOME_FAILED)
 
 
-def _typed(clicks: list[str] | None) -> list[Click]:
-    return [Click.of(text.split(",")) for text in clicks or []]
+def _typed(clicks: list[str] | None, boxes: list[str] | None) -> list[Start]:
+    return (
+        starts_of(*([text.split(",") for text in texts or []] for texts in (clicks, boxes))) or []
+    )
 
 
 def main() -> None:

@@ -10,13 +10,21 @@ from typing import Annotated, Any
 from typer import Option
 
 from cdbn_tracker.io.destination import EXPORTS
-from cdbn_tracker.settings import DEVICES, Settings, number_or_name
+from cdbn_tracker.settings import DEVICES, METHODS, Settings, number_or_name
 
 Command = Callable[..., None]
 
 Clicks = Annotated[
     list[str] | None,
     Option("--click", metavar="FRAME,Y,X", help="A nucleus to follow. Repeatable."),
+]
+Boxes = Annotated[
+    list[str] | None,
+    Option(
+        "--box",
+        metavar="FRAME,Y,X,HEIGHT,WIDTH",
+        help="An object to follow, by its centre and size. Repeatable.",
+    ),
 ]
 Exports = Annotated[
     list[str] | None,
@@ -38,12 +46,17 @@ READING = {
     "offset": (float, "COUNTS", "The camera's constant offset."),
 }
 TRACKING = {
+    "method": (
+        str,
+        "|".join(METHODS),
+        "lineage knows fluorescent nuclei. The others learn any object from one box.",
+    ),
     "channel": (int, "N", "The channel to track in, from 0."),
     "diameter": (float, "PX", "Of a typical nucleus, in place of the estimate."),
     "model": (Path, "FILE", "Weights to start from."),
     "fine_tune": (bool, None, "Adapt the network to the movie."),
     "device": (str, "|".join(DEVICES), "Where the network runs."),
-    "seed": (int, "N", "For fine-tuning."),
+    "seed": (int, "N", "For all that is drawn at random."),
     "sensor": (
         str,
         "NAME:CHANNEL[,CHANNEL]",
@@ -51,6 +64,11 @@ TRACKING = {
         "geminin with its own.",
     ),
     "arrest_hours": (float, "H", "A longer mitosis counts as an arrest."),
+}
+BOX_METHODS = {
+    "depth": (int, "2|3", "The network's CRBMs or autoencoders."),
+    "published": (bool, None, "Use the paper's own constants, which track worse."),
+    "constants": (str, "NAME=VALUE,...", "Change single constants of the method."),
 }
 FILE = {
     "settings": (Path, "FILE", "Saved from the dock, or a result. Other options replace its own.")
@@ -64,7 +82,8 @@ def with_settings(*panels: tuple[str, dict[str, Any]]) -> Callable[[Command], Co
     for panel, options in panels:
         for name, (kind, metavar, text) in options.items():
             default = defaults.get(name)
-            shown = default is not None and ("on" if default is True else str(default))
+            said = ("on" if default else "off") if kind is bool else str(default)
+            shown = default is not None and said
             flags = ["--z"] * (name == "z")
             option = Option(
                 *flags, metavar=metavar, help=text, show_default=shown, rich_help_panel=panel
@@ -94,4 +113,6 @@ def with_settings(*panels: tuple[str, dict[str, Any]]) -> Callable[[Command], Co
 
 
 reading_options = with_settings(("Reading", READING), ("Settings", FILE))
-all_options = with_settings(("Reading", READING), ("Tracking", FILE | TRACKING))
+all_options = with_settings(
+    ("Reading", READING), ("Tracking", FILE | TRACKING), ("Particle and sparse", BOX_METHODS)
+)

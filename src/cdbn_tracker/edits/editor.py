@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from dataclasses import replace
 
 import numpy as np
 
 from cdbn_tracker.analysis.doubts import PLACE
 from cdbn_tracker.edits.mending import Mending
-from cdbn_tracker.errors import NoNucleusError, TrackerError
+from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.lineage import ENDINGS, SHAPE, Fate, Track
 from cdbn_tracker.settings import Click
-from cdbn_tracker.tracking.drawn import CloseUp
-from cdbn_tracker.tracking.samples import sample
 from cdbn_tracker.work import CLICK_SLACK
 
 CORRECTED = {"edited": True, "checked": True, "confidence": 1}
@@ -109,7 +108,7 @@ class Editor(Mending):
 
     def end(self, track_id: int, frame: int, fate: str) -> int:
         """This is the cell's last frame. What followed a death is deleted, and else let go."""
-        track, last = self._track(track_id), self.footage.movie.frames - 1
+        track, last = self._track(track_id), self.movie.frames - 1
         if fate not in ENDINGS:
             raise TrackerError(f"A fate is one of: {', '.join(ENDINGS)}; not {fate!r}.")
         if not track.first_frame <= frame <= last:
@@ -140,15 +139,7 @@ class Editor(Mending):
 
     def add(self, click: Click) -> int:
         """A nucleus that was missed, or that shares another's outline."""
-        draft = self.draft
-        if holder := draft.lineage().track_at(*click):
-            nuclei = draft[holder].nuclei.copy()
-            row = nuclei["frame"] == click.frame
-            nuclei[row], nucleus = np.split(self.close_up(nuclei[row]).halve(nuclei[row], click), 2)
-            draft.change(holder, nuclei=nuclei)
-            self._confirm(holder, click.frame)
-        else:
-            nucleus = self._find(click)
+        draft, nucleus = self.draft, self._missed(click)
         if owner := self._unseen_near(nucleus[0]):
             nuclei = draft[owner].nuclei
             at = nuclei["frame"].searchsorted(click.frame)
@@ -196,7 +187,7 @@ class Editor(Mending):
         """A track without a mother that has the clicked nucleus, and can follow `heir`."""
         draft, taken = self.draft, self._holder(click)
         if taken is None:
-            taken = draft.add(self._find(click))
+            taken = draft.add(self._find(click, heir))
         else:
             before = draft[heir].nuclei["frame"].max(initial=-1)
             fits = 0 <= before < draft[taken].first_frame
@@ -206,16 +197,12 @@ class Editor(Mending):
         self._confirm(taken, click.frame)
         return taken
 
-    def _find(self, click: Click) -> np.ndarray:
-        """The network's nucleus under a click, or else one drawn around it."""
-        self.work = self.work.undeleted(click)
-        follower = self.follower()
-        try:
-            follower.pick(click)
-        except NoNucleusError:
-            taken = np.concatenate(follower.family.finished(click.frame))
-            return CloseUp(self.footage, self.tuner.network, click).draw(click, taken)
-        return follower.family.tracks()[0].nuclei
+    @abstractmethod
+    def _find(self, click: Click, heir: int) -> np.ndarray:
+        """The nucleus at a click, as one row. It is to follow the cell `heir`, unless that is 0."""
+
+    def _missed(self, click: Click) -> np.ndarray:
+        return self._find(click, 0)
 
     def _unseen_near(self, nucleus: np.void) -> int | None:
         """The cell that has a gap in a nucleus's frame, at about its place."""
@@ -231,20 +218,15 @@ class Editor(Mending):
         return best
 
     def _confirm(self, track_id: int, frame: int) -> None:
-        """Mark a nucleus as the user's, and keep it as ground truth."""
-        row = self.draft[track_id].nuclei["frame"] == frame
-        self.draft.mark(track_id, row, **CORRECTED)
-        if self.tuner.learns:
-            detection = self.as_spot(self.draft[track_id].nuclei[row])
-            self.tuner.ground_truth.append(sample(detection, detection.spots[0]))
+        """Mark a nucleus as the user's."""
+        self.draft.mark(track_id, self.draft[track_id].nuclei["frame"] == frame, **CORRECTED)
 
     def _go_on(self, track_id: int, frame: int) -> None:
         if self.draft[track_id].last_frame == frame:
             self.ends.insert(0, track_id)
 
     def _learnt(self, track_id: int) -> int:
-        if self.tuner.learns:
-            self.tuner.update()
+        """A method that learns from corrections does so here."""
         return track_id
 
     def _bar(self, parts: list[np.ndarray]) -> None:

@@ -2,37 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterator
 
 import numpy as np
 
 from cdbn_tracker.draft import Draft
 from cdbn_tracker.lineage import Track
-from cdbn_tracker.network.fine_tuning import FineTuner
-from cdbn_tracker.settings import Click
-from cdbn_tracker.tracking.detect import Detection
-from cdbn_tracker.tracking.drawn import CloseUp
-from cdbn_tracker.tracking.family import Family, Progress
-from cdbn_tracker.tracking.follow import WIDE, Follower
-from cdbn_tracker.tracking.footage import Footage
+from cdbn_tracker.movie import Movie
+from cdbn_tracker.tracking.family import Progress
+from cdbn_tracker.tracking.follow import WIDE
 from cdbn_tracker.work import Work
 
 SURELY, LIKELY = 0.5, 1.5  # diameters within which a track continues an end
 BRIEF = 2  # nuclei: the most that a passing slip takes
 
 
-class Mending:
+class Mending(ABC):
     """A draft of the lineage, and the tracking that goes on in it.
 
     A correction lets go of tracks, which are then `loose`, and leaves `ends` that should go on.
     """
 
-    def __init__(self, work: Work, footage: Footage, tuner: FineTuner) -> None:
-        self.work, self.footage, self.tuner = work, footage, tuner
+    def __init__(self, work: Work, movie: Movie, diameter: float) -> None:
+        self.work, self.movie, self.diameter = work, movie, diameter
         self.draft = Draft(work.lineage)
         self.loose: list[int] = []
         self.ends: list[int] = []
-        self.diameter = footage.survey.diameter
 
     def finish(self) -> Iterator[Progress]:
         """An end takes up a track that plainly continues it, or else tracking resumes from it."""
@@ -48,21 +44,13 @@ class Mending:
                 for leaf in self._open(draft.descendants(end)):
                     self._take_up(leaf, LIKELY)
 
-    def follower(self) -> Follower:
-        footage = self.footage
-        family = Family(self.draft.lineage(), self.work.deleted, footage.movie, self.diameter)
-        return Follower(footage, self.tuner, family)
-
-    def close_up(self, nucleus: np.ndarray) -> CloseUp:
-        place = Click(int(nucleus["frame"][0]), *nucleus["position"][0])
-        return CloseUp(self.footage, self.tuner.network, place, nucleus["box"][0, 2:].max())
-
-    def as_spot(self, nucleus: np.ndarray) -> Detection:
-        return self.close_up(nucleus).as_spot(nucleus)
+    @abstractmethod
+    def _follow(self, nucleus: np.ndarray) -> Generator[Progress, None, list[Track]]:
+        """Track on from a nucleus. The first track starts with it, and the others descend."""
 
     def _open(self, ends: list[int]) -> list[int]:
         """Those that still exist, and have no ending yet."""
-        draft, last = self.draft, self.footage.movie.frames - 1
+        draft, last = self.draft, self.movie.frames - 1
         tracks = [draft[end] for end in dict.fromkeys(ends) if end in draft.tracks]
         return [
             track.track_id
@@ -122,11 +110,8 @@ class Mending:
                     draft.remove(track_id)
 
     def _resume(self, end: int) -> Iterator[Progress]:
-        draft, follower = self.draft, self.follower()
-        nucleus, family = draft[end].nuclei[-1:], follower.family
-        for done in follower.resume(nucleus, self.as_spot(nucleus).spots):
-            yield Progress(done, family.base, family.tracks)
-        first, *others = family.tracks()
+        draft = self.draft
+        first, *others = yield from self._follow(draft[end].nuclei[-1:])
         draft.append(end, draft.add(first.nuclei[1:]))
         ids = {first.track_id: end}
         for track in others:

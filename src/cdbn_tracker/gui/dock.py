@@ -12,15 +12,16 @@ from napari.layers import Image, Labels
 from qtpy.QtWidgets import QFileDialog
 
 from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.gui.box_tool import BoxTool
 from cdbn_tracker.gui.controls import confirm, report
 from cdbn_tracker.gui.front import Front
-from cdbn_tracker.gui.layers import is_drawing, use_canvas_context
+from cdbn_tracker.gui.layers import use_canvas_context
 from cdbn_tracker.gui.mouse import click_catcher
 from cdbn_tracker.gui.reader import add_movie, movie_layers
 from cdbn_tracker.gui.resuming import source_for
 from cdbn_tracker.gui.runner import Job, Runner
 from cdbn_tracker.gui.saving import ExportDialog, save_model, save_options
-from cdbn_tracker.gui.source import Source, images_of
+from cdbn_tracker.gui.source import Source, images_of, is_drawing
 from cdbn_tracker.gui.workspace import Origin, Workspace
 from cdbn_tracker.io.movies import open_movie
 from cdbn_tracker.io.recovery import recover
@@ -29,6 +30,7 @@ from cdbn_tracker.io.results import load
 from cdbn_tracker.settings import Settings
 
 NO_IMAGE = "Open a time-lapse or a result, or File > Open Sample > CDBN Tracker."
+DRAG = "Drag a box around the object, in any frame."
 
 
 class TrackerDock(Front):
@@ -39,6 +41,7 @@ class TrackerDock(Front):
         self.viewer, self.runner = napari_viewer, Runner()
         self.workspaces: dict[Image, Workspace] = {}
         self.exporter = ExportDialog(self)
+        self._box_tool = BoxTool(napari_viewer, self.draw, self.box)
         self._connect()
         self._list_images()
 
@@ -51,9 +54,7 @@ class TrackerDock(Front):
         workspace, tools = self.workspace, self.review.tools
         if not (workspace and (self.clicking.value or tools.armed) and self.isVisible()):
             return
-        dims = self.viewer.dims
-        if set(dims.displayed) != {dims.ndim - 2, dims.ndim - 1}:
-            self.status.setText("Clicks need the 2D view of the image plane.")
+        if not self._shows_plane():
             return
         click = workspace.source.click_at(world)
         if tools.armed and not workspace.source.outdated:
@@ -63,13 +64,28 @@ class TrackerDock(Front):
         else:
             self._track(partial(Workspace.click, click=click))
 
+    def box(self, corners: Any) -> None:
+        """Follow what is in a rectangle of the current frame, given in world coordinates."""
+        if (workspace := self.workspace) and self._shows_plane():
+            with self._reporting():
+                box = workspace.source.box_at(self.viewer.dims.point, corners)
+                self._track(partial(Workspace.click, click=box))
+
     def open_result(self, folder: Path) -> None:
         self._resume(lambda: Origin(snapshot_of(load(folder)), folder=folder.resolve()))
+
+    def _shows_plane(self) -> bool:
+        dims = self.viewer.dims
+        if not (flat := set(dims.displayed) == {dims.ndim - 2, dims.ndim - 1}):
+            self.status.setText("Clicks need the 2D view of the image plane.")
+        return flat
 
     def _connect(self) -> None:
         viewer, options = self.viewer, self.options
         self.image.changed.connect(self._open_image)
         self.track_all.clicked.connect(lambda: self._track(Workspace.track_all))
+        self.draw.clicked.connect(lambda down: self.status.setText(DRAG * down))
+        self.maps.changed.connect(lambda on: self._with_workspace(lambda w: w.show_maps(on)))
         self.export.clicked.connect(lambda: self._with_workspace(self.exporter.export))
         self.cancel.clicked.connect(self._cancel)
         self.restore.clicked.connect(lambda: self._with_workspace(self._restore))
@@ -117,6 +133,7 @@ class TrackerDock(Front):
     def _open_image(self) -> None:
         workspace = self.workspace
         self.review.tools.disarm()
+        self.draw.setChecked(False)
         self.status.setText("" if self.image.value else NO_IMAGE)
         self.options.show(*((workspace.settings, workspace.masks) if workspace else (Settings(),)))
         if not (workspace and workspace.in_use):
@@ -130,7 +147,10 @@ class TrackerDock(Front):
             with self._reporting():
                 source = Source(layer, images_of(self.viewer), self.options.read())
                 self._adopt(Workspace(self.viewer, self.runner, source, self.options.masks.value))
-                self.status.setText("Click a nucleus, in any frame.")
+                wish = (
+                    "Draw a box or click a blob" if source.settings.has_boxes else "Click a nucleus"
+                )
+                self.status.setText(f"{wish}, in any frame.")
 
     def _adopt(self, workspace: Workspace) -> None:
         self.workspaces[workspace.source.layer] = workspace

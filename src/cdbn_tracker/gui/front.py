@@ -16,7 +16,7 @@ from cdbn_tracker.gui.workspace import Workspace
 
 NO_TRACKS_LAYER = "napari cannot draw paths over five axes, so cells get outlines only."
 MORE = {
-    "Options": "Axes, calibration, the cell-cycle sensor, masks and the model",
+    "Options": "The method, axes, calibration, the cell-cycle sensor, masks and the model",
     "Open result…": "Go on with a saved result",
     "Save": "To the folder of the last export",
     "Track again": "Track anew, with what was learnt, each family in which nothing is checked",
@@ -37,6 +37,9 @@ class Front(Docked):
         self.track_all, self.export, self.cancel = map(
             QPushButton, ("Track all", "Export…", "Cancel")
         )
+        self.draw = QPushButton("Draw a box")
+        self.draw.setCheckable(True)
+        self.maps = CheckBox(text="Show the confidence map", tooltip="As a layer. It is not saved.")
         self.restore, self.discard = QPushButton("Restore"), QPushButton("Discard")
         self.about, self.status, self.unsaved = plain_label(), plain_label(), plain_label()
         self.options, self.review, self.progress = Options(), ReviewPanel(), QProgressBar()
@@ -53,16 +56,23 @@ class Front(Docked):
         for label in (self.status, self.about):
             label.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.status.setMinimumHeight(STATUS_LINES * self.status.fontMetrics().lineSpacing())
-        for pushed in (self.track_all, self.export, self.cancel):
+        for pushed in (self.track_all, self.draw, self.export, self.cancel):
             pushed.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         close = button("Close options", "", self.more["Options"].trigger)
         self._offer = row(self.unsaved, self.restore, self.discard, stretch=self.unsaved)
         self._running = column(self.progress, self.cancel)
-        self._options = column(self.options.analysis.native, self.options.engine.native, close)
+        self._options = column(
+            self.options.choice.native,
+            self.options.analysis.native,
+            self.options.engine.native,
+            close,
+        )
+        self._subject = QLabel()
         layout = self.rows
         for widget in (
-            row(QLabel("Nuclei"), self.image.native, more, stretch=self.image.native),
-            row(self.clicking.native, self.track_all, self.export),
+            row(self._subject, self.image.native, more, stretch=self.image.native),
+            row(self.clicking.native, self.track_all, self.draw, self.export),
+            self.maps.native,
             self.options.place.native,
             self._offer,
             self.options.calibration.native,
@@ -102,15 +112,25 @@ class Front(Docked):
 
     def show_abilities(self, workspace: Workspace | None, busy: bool) -> None:
         has_tracks = bool(workspace and workspace.shown.lineage.tracks)
+        boxes = bool(workspace and workspace.settings.has_boxes)
+        self._subject.setText("Movie" if boxes else "Nuclei")
         self.track_all.setEnabled(workspace is not None)
+        self.track_all.setVisible(not boxes)
+        self.draw.setVisible(boxes)
+        self.maps.visible = bool(workspace and workspace.shown.maps)
+        with self.maps.changed.blocked():
+            self.maps.value = bool(workspace and workspace.shows_maps)
         self.more["Save settings…"].setEnabled(workspace is not None)
         self.export.setEnabled(has_tracks)
-        for name in ("Save", "Track again", "Save model…"):
-            self.more[name].setEnabled(has_tracks)
+        self.more["Save"].setEnabled(has_tracks)
+        for name in ("Track again", "Save model…"):
+            self.more[name].setEnabled(has_tracks and not boxes)
         self.more["Clear"].setEnabled(bool(workspace and workspace.shown.has_work) and not busy)
         self._offer.setEnabled(not busy)
         self._running.setVisible(busy and bool(workspace and workspace.in_use))
-        self.options.engine.enabled = not (workspace and workspace.in_use)
+        self.options.engine.enabled = self.options.choice.enabled = not (
+            workspace and workspace.in_use
+        )
         self.options.channel.native.setReadOnly(bool(workspace and workspace.source.picks_channel))
         if not busy:
             self.progress.reset()

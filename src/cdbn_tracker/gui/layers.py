@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 import gc
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from napari.components import ViewerModel
-from napari.layers import Labels, Layer, Points, Tracks
+from napari.layers import Image, Labels, Layer, Points, Tracks
 from napari.utils.colormaps import Colormap
 from vispy.gloo import get_current_canvas
 
-from cdbn_tracker.gui.source import Source
+from cdbn_tracker.gui.confidence import confidence_image
+from cdbn_tracker.gui.source import DRAWING, Source
 from cdbn_tracker.lazy import LazyArray
 from cdbn_tracker.lineage import Lineage
+from cdbn_tracker.work import ConfidenceMap
 
 PALETTE = (
     *("#ffd23f", "#3fa7ff", "#ff6b6b", "#c08bff", "#ff9f43", "#2ee6d6"),
     *("#ff7ad9", "#b6f24a", "#8fa3ff", "#f2c9a0", "#e8505b"),
 )
 BACKDROP = "#22242b"  # of the plots in any theme, since these colours need a dark one
-DRAWING = "cdbn_tracker"  # the key of the metadata that marks these layers
 FEW_TRACKS, SHORT_TAIL = 60, 8  # with more tracks, whole paths would hide the nuclei
 RING, VIEW = 1.9, 10  # diameters: the mark on the selected cell, and the view of a doubt
 
@@ -53,11 +55,6 @@ def use_canvas_context() -> None:
             canvas.set_current()
 
 
-def is_drawing(layer: Labels) -> bool:
-    """Whether it shows a lineage, and not a user's masks."""
-    return DRAWING in layer.metadata
-
-
 class _ByTrack(Colormap):
     def map(self, values: Any) -> np.ndarray:
         return np.asarray(self.colors)[shade_of(np.asarray(values, int))]
@@ -70,11 +67,24 @@ class ResultLayers:
         self._viewer, self._source = viewer, source
         self._layers: dict[str, Layer] = {}
         self._lineage = Lineage()
+        self._maps: tuple[ConfidenceMap, ...] = ()
         self._crowded: bool | None = None
 
     def show(self, lineage: Lineage, table: pd.DataFrame) -> None:
         self._outlines(lineage)
         self._tracks(table)
+
+    def confidence(self, maps: tuple[ConfidenceMap, ...]) -> None:
+        """Show these maps, or none."""
+        source, old, self._maps = self._source, self._maps, maps
+        if not maps:
+            self._remove("confidence")
+        elif not (layer := self._shown("confidence")):
+            look = {"colormap": "inferno", "contrast_limits": (0, 1), "opacity": 0.6, "rgb": False}
+            data = self._lazy(np.float32, lambda t, shape: confidence_image(self._maps, t, shape))
+            self._add("confidence", Image(data, cache=False, **look, **source.placement()))
+        elif maps is not old:
+            layer.refresh()
 
     def ring(self, rows: pd.DataFrame, diameter: float) -> None:
         """Mark the selected cell, of which these are the rows.
@@ -128,16 +138,21 @@ class ResultLayers:
             if not all(map(np.array_equal, lineage.in_frame(frame), old.in_frame(frame))):
                 layer.refresh()
         else:
-            shape = source.result_shape
-            data = LazyArray(shape, np.uint32, len(shape) - 2, self._label_image)
+            data = self._lazy(np.uint32, lambda frame, shape: self._lineage.labels(frame, shape))
             colours = ["transparent", *PALETTE]
             layer = Labels(data, colormap=colours, opacity=1, cache=False, **source.placement())
             layer.contour, layer.editable = 2, False
             self._add("outlines", layer)
 
-    def _label_image(self, frame: int, *_: int) -> np.ndarray:
-        labels = self._lineage.labels(frame, self._source.movie.shape)
-        return labels.T if self._source.axes.endswith("XY") else labels
+    def _lazy(self, dtype: type, draw: Callable[[int, tuple[int, int]], np.ndarray]) -> LazyArray:
+        """A layer's data, of which `draw` makes a frame when it is looked at."""
+        source, shape = self._source, self._source.result_shape
+
+        def read(frame: int, *_: int) -> np.ndarray:
+            image = draw(frame, source.movie.shape)
+            return image.T if source.axes.endswith("XY") else image
+
+        return LazyArray(shape, dtype, len(shape) - 2, read)
 
     def _tracks(self, table: pd.DataFrame) -> None:
         if table.empty or not self._source.fits_tracks_layer:

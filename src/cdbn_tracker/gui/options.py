@@ -11,7 +11,7 @@ from cdbn_tracker.axes import UNKNOWN
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.gui.source import Source
 from cdbn_tracker.sensors import CDT1, GEMININ, PHASES, Sensor, reporters
-from cdbn_tracker.settings import DEVICES, Settings, number_or_name
+from cdbn_tracker.settings import DEPTHS, DEVICES, METHODS, Settings, number_or_name
 
 MODEL_FILES, SETTINGS_FILES = "Models (*.safetensors)", "Settings (*.json)"
 
@@ -52,16 +52,32 @@ class Options:
             label="Model", filter=MODEL_FILES, tooltip="One that was saved before"
         )
         self.model.line_edit.native.setPlaceholderText("the shipped one")
+        self.method = ComboBox(
+            label="Method",
+            choices=METHODS,
+            value=Settings.method,
+            tooltip="lineage knows fluorescent nuclei. The others learn any object from one box.",
+        )
+        self.depth = ComboBox(label="Depth", choices=DEPTHS, value=Settings.depth)
+        self.published = CheckBox(text="Paper's constants", tooltip="They track worse than ours")
+        self._for_boxes = Container[Widget](
+            widgets=[self.depth, self.published], layout="horizontal"
+        )
+        method = Container[Widget](widgets=[self.method])
+        self.choice = Container[Widget](widgets=[method, self._for_boxes], labels=False)
         typed: list[Widget] = [self.channel, self.diameter, self.fine_tune, self.device, self.seed]
         rest = Container[Widget](widgets=[self.masks, self.model, *typed])
         self.engine = Container[Widget](widgets=[reading, rest], labels=False)
         self._fields = [*self.calibration, *called, *typed, *reading, *self.place]
-        self._fields += [self.masks, self.model.line_edit]
-        for box in (self.calibration, self.analysis, self.engine, self.place, reading, rest):
+        self._fields += [self.masks, self.model.line_edit, self.method, *self._for_boxes]
+        boxes = [self.calibration, self.analysis, self.engine, self.place, reading, rest]
+        for box in (*boxes, self.choice, method, self._for_boxes):
             box.margins = (0, 0, 0, 0)
             box.native.layout().setSpacing(3)
         self.sensor.changed.connect(self._offer_reporters)
+        self.method.changed.connect(self._offer_for_method)
         self._offer_reporters()
+        self._offer_for_method()
 
     def on_change(self, apply: Callable[[], object]) -> None:
         """Call this for what a user does, and not for `show`."""
@@ -72,8 +88,15 @@ class Options:
                     getattr(field.native, signal).connect(lambda *_: apply())
 
     def read(self) -> Settings:
-        sensor, arrest = self.sensor.value, number(self.arrest)
+        """A field that the method has no use for is hidden, and does not count."""
+        method, arrest = self.method.value, number(self.arrest)
+        boxes = method != "lineage"
+        sensor = None if boxes else self.sensor.value
         return Settings(
+            method=method,
+            depth=self.depth.value if boxes else Settings.depth,
+            published=self.published.value and boxes,
+            constants=self._shown.constants if method == self._shown.method else None,
             sensor=sensor
             and str(Sensor(sensor, {n: self.reporters[n].value for n in reporters(sensor)})),
             arrest_hours=Settings.arrest_hours if arrest is None else arrest,
@@ -86,7 +109,7 @@ class Options:
             pixel_size=number(self.pixel_size),
             interval=number(self.interval),
             diameter=number(self.diameter),
-            model=self.model.line_edit.value.strip() or None,
+            model=(method != "sparse" and self.model.line_edit.value.strip()) or None,
             fine_tune=self.fine_tune.value,
             device=self.device.value,
             seed=self.seed.value,
@@ -105,7 +128,7 @@ class Options:
         self.sensor.value = sensor and sensor.name
         for name, channel in sensor.channels.items() if sensor else ():
             self.reporters[name].value = channel
-        for name in ("channel", "fine_tune", "device", "seed"):
+        for name in ("channel", "fine_tune", "device", "seed", "method", "depth", "published"):
             getattr(self, name).value = getattr(settings, name)
         for name in ("axes", "z", "offset", "pixel_size", "interval", "diameter"):
             getattr(self, name).value = (
@@ -134,6 +157,13 @@ class Options:
             (self.interval, movie.stack.interval),
         ):
             field.native.setPlaceholderText(f"{reading.value:g}" if reading.value else "enter it")
+
+    def _offer_for_method(self) -> None:
+        boxes = self.method.value != "lineage"
+        self._for_boxes.visible, self.model.visible = boxes, self.method.value != "sparse"
+        self.analysis.visible = self.masks.visible = not boxes
+        if boxes:
+            self.masks.value = None
 
     def _offer_reporters(self) -> None:
         for name, field in self.reporters.items():

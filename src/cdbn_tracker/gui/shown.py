@@ -12,7 +12,7 @@ from cdbn_tracker.analysis.study import Tables, study
 from cdbn_tracker.lineage import Lineage
 from cdbn_tracker.movie import Mix, Movie
 from cdbn_tracker.settings import Click
-from cdbn_tracker.work import CLICK_SLACK
+from cdbn_tracker.work import CLICK_SLACK, ConfidenceMap
 
 if TYPE_CHECKING:
     from cdbn_tracker.project import Project
@@ -27,6 +27,7 @@ class Shown(NamedTuple):
     diameter: float = 1
     undoes: bool = False
     redoes: bool = False
+    maps: tuple[ConfidenceMap, ...] = ()
 
     @classmethod
     def empty(cls, movie: Movie) -> Shown:
@@ -35,10 +36,10 @@ class Shown(NamedTuple):
 
     @classmethod
     def of(cls, project: Project, run: dict[str, Any]) -> Shown:
-        tables, engine = project.tables, project.engine
+        tables, scale = project.tables, (project.mix, project.diameter)
         history = bool(project.past), bool(project.future)
         return cls(
-            project.lineage, tables, doubts(tables), run, engine.mix, engine.diameter, *history
+            project.lineage, tables, doubts(tables), run, *scale, *history, project.work.maps
         )
 
     @property

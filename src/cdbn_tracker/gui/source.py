@@ -18,7 +18,9 @@ from cdbn_tracker.io.masks import open_masks
 from cdbn_tracker.io.movies import open_stack
 from cdbn_tracker.lazy import LazyArray
 from cdbn_tracker.movie import Movie, Stack
-from cdbn_tracker.settings import READING, Click, Settings
+from cdbn_tracker.settings import READING, Box, Click, Settings
+
+DRAWING = "cdbn_tracker"  # the key of the metadata that marks the layers of a result
 
 
 class Source:
@@ -74,6 +76,13 @@ class Source:
         at = dict(zip(self.axes, self.layer.world_to_data(world), strict=True))
         return Click(round(at["T"]), float(at["Y"]), float(at["X"]))
 
+    def box_at(self, point: Any, corners: np.ndarray) -> Box:
+        """The box around `corners` in the world's image plane, in the frame of a `point`."""
+        places = np.array([self.click_at([*point[:-2], *corner]) for corner in corners])
+        low, high = places[:, 1:].min(0), places[:, 1:].max(0)
+        low, high = (edge.clip(-0.5, np.subtract(self.movie.shape, 0.5)) for edge in (low, high))
+        return Box.of(np.r_[places[0, 0], (low + high) / 2, high - low].round(1).tolist())
+
     def world_time(self, frame: int) -> tuple[int, float]:
         """The viewer's time axis, counted from the end, and a frame's place on it."""
         axis = self.axes.index("T") - len(self.axes)
@@ -106,7 +115,13 @@ class Source:
 
 
 def images_of(viewer: ViewerModel) -> list[Image]:
-    return [layer for layer in viewer.layers if isinstance(layer, Image) and layer.ndim > 2]
+    images = (layer for layer in viewer.layers if isinstance(layer, Image))
+    return [layer for layer in images if layer.ndim > 2 and not is_drawing(layer)]
+
+
+def is_drawing(layer: Image | Labels) -> bool:
+    """Whether it shows a result, and not a user's movie or masks."""
+    return DRAWING in layer.metadata
 
 
 def _full_size(layer: Image | Labels) -> Any:

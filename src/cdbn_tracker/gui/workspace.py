@@ -26,7 +26,7 @@ from cdbn_tracker.io.recovery import Journal, unsaved
 from cdbn_tracker.io.reopening import find_masks
 from cdbn_tracker.io.results import save_model
 from cdbn_tracker.lineage import Lineage
-from cdbn_tracker.settings import Click, Settings
+from cdbn_tracker.settings import Settings, Start
 from cdbn_tracker.work import Snapshot
 
 if TYPE_CHECKING:
@@ -75,15 +75,16 @@ class Workspace(QObject):
         self.folder: Path | None = None  # where it was last saved
         self._saved_at = 0
         self._growing = False
+        self.shows_maps = False
         if origin and origin.folder:
             self._note_folder(origin.folder)
 
     @cached_property
     def project(self) -> Project:
-        from cdbn_tracker.project import Project  # imports torch, which takes over a second
+        from cdbn_tracker.project import open_project  # imports torch, which takes over a second
 
         movie, saved = self.source.movie, self._origin and self._origin.saved
-        return Project(movie, self._labels or (saved and find_masks(saved, movie)), saved)
+        return open_project(movie, self._labels or (saved and find_masks(saved, movie)), saved)
 
     @cached_property
     def journal(self) -> Journal:
@@ -123,6 +124,10 @@ class Workspace(QObject):
         if self.selected:
             self.said.emit(story(self.shown.tables.cells, track_id))
 
+    def show_maps(self, wanted: bool) -> None:
+        self.shows_maps = wanted
+        self.layers.confidence(self.shown.maps if wanted else ())
+
     def settle(self) -> None:
         """Once no job is left, take the remains of a cancelled or failed run off the screen."""
         self.in_use = self.shown.has_work
@@ -132,12 +137,7 @@ class Workspace(QObject):
     def prepare(self) -> Job:
         """Load the network and size the nuclei, so that the first click is quick."""
         project, own = self.project, self.journal.file
-        device = {"cpu": "CPU", "cuda": "GPU (CUDA)", "mps": "GPU (MPS)"}[project.device.type]
-        verb = "Tracks and fine-tunes" if project.tuner.learns else "Tracks"
-        if self.source.movie.channels > 1 and self.settings.has_marker:
-            verb += f" in channel {self.settings.channel},"
-        diameter = project.engine.footage.survey.diameter
-        self.engine = f"{verb} on the {device}. Nuclei are about {diameter:.0f} px across."
+        self.engine = project.account()
         self.account, self.offset = project.movie.account(), project.movie.offset.value
         self.backups = [file for file in unsaved(self.source.movie) if file != own]
         if self._origin:
@@ -145,7 +145,7 @@ class Workspace(QObject):
         yield lambda: self.changed.emit()
         yield warm_up
 
-    def click(self, click: Click) -> Job:
+    def click(self, click: Start) -> Job:
         before = self.project.lineage
         track_id = yield from self._watch(self.project.track_click(click), CLICK_SECONDS)
         line = story(self.project.tables.cells, track_id)
@@ -188,7 +188,7 @@ class Workspace(QObject):
         yield partial(self._say, f"Saved the result, with tracks.csv and cells.csv, in {saved}")
 
     def save_model(self, file: Path) -> Job:
-        saved = save_model(self.project.model(), file, overwrite=True)
+        saved = save_model(self.project.snapshot().model, file, overwrite=True)
         yield partial(self._say, f"Saved the model as {saved}")
 
     def save_figure(self, name: str, column: str, file: Path) -> Job:
@@ -257,6 +257,7 @@ class Workspace(QObject):
         self.shown, self._growing = shown, False
         self.selected = track_id if track_id in tracks else min(tracks, default=0)
         self.layers.show(shown.lineage, shown.tables.tracks)
+        self.show_maps(self.shows_maps)
         self.layers.ring(shown.tables.tracks[shown.rows(self.selected)], shown.diameter)
         self.changed.emit()
 

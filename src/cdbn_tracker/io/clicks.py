@@ -9,13 +9,16 @@ from pathlib import Path
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io.addresses import Addresses
 from cdbn_tracker.io.sheets import read_sheet
-from cdbn_tracker.settings import Click
+from cdbn_tracker.settings import Box, Click, Start
 from cdbn_tracker.wells import Place
 
 
-def read_clicks(file: Path) -> list[Click]:
-    """The columns frame, y and x, in any order and letter case, under any title rows."""
-    rows = _rows(file)
+def read_clicks(file: Path, boxes: bool = False) -> list[Start]:
+    """The columns frame, y and x, in any order and letter case, under any title rows.
+
+    Given `boxes`, a row with a height or a width is a box.
+    """
+    rows = _rows(file, boxes)
     if len({Addresses.said_by(cells) for _, cells, _ in rows}) > 1:
         raise TrackerError(
             f"{file} lists clicks for more than one well or site. Use it with batch."
@@ -23,9 +26,11 @@ def read_clicks(file: Path) -> list[Click]:
     return [click for _, _, click in rows]
 
 
-def read_plate_clicks(file: Path, places: Sequence[Place]) -> dict[Place, list[Click]]:
+def read_plate_clicks(
+    file: Path, places: Sequence[Place], boxes: bool = False
+) -> dict[Place, list[Start]]:
     """Each row also names one movie: by its well, with its site and plate if need be."""
-    rows, clicks = _rows(file), defaultdict(list)
+    rows, clicks = _rows(file, boxes), defaultdict(list)
     addresses = Addresses(places, [cells for _, cells, _ in rows])
     for where, cells, click in rows:
         found = addresses.find(cells, where)
@@ -40,13 +45,14 @@ def read_plate_clicks(file: Path, places: Sequence[Place]) -> dict[Place, list[C
     return dict(clicks)
 
 
-def _rows(file: Path) -> list[tuple[str, dict[str, str], Click]]:
+def _rows(file: Path, boxes: bool) -> list[tuple[str, dict[str, str], Start]]:
     sheet = read_sheet(file, set(Click._fields).issubset, "frame, y and x")
     rows = []
-    for where, cells in sheet.records(Click._fields + Place._fields):
-        numbers = [sheet.decimal(cells[name], where) for name in Click._fields]
+    for where, cells in sheet.records((Box if boxes else Click)._fields + Place._fields):
+        kind = Box if boxes and (cells.get("height") or cells.get("width")) else Click
+        numbers = [sheet.decimal(cells.get(name, ""), where) for name in kind._fields]
         try:
-            rows.append((where, cells, Click.of(numbers)))
+            rows.append((where, cells, kind.of(numbers)))
         except TrackerError as error:
             raise TrackerError(f"{where}: {error}") from error
     if not rows:

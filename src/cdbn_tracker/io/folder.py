@@ -122,7 +122,9 @@ def templates(files: list[Path]) -> list[Template]:
 
 
 def stem(path: Path) -> str:
-    return re.sub(r"(\.ome)?\.(tiff?|png|nd2|lif|czi|zarr)$", "", path.name, flags=re.IGNORECASE)
+    return re.sub(
+        r"(\.ome)?\.(tiff?|png|jpe?g|nd2|lif|czi|zarr)$", "", path.name, flags=re.IGNORECASE
+    )
 
 
 def _unclear(file: Path) -> str:

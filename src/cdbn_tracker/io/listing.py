@@ -17,6 +17,7 @@ from cdbn_tracker.io.tiff import SUFFIXES
 
 GLANCE = 2000  # names
 FILE_SUFFIXES = {*SUFFIXES, *FORMATS} - {".zarr"}
+PICTURES = (".jpg", ".jpeg", ".png")
 NOT_MOVIES = {
     re.compile(r"_thumb(?![g-z])", re.IGNORECASE): "a thumbnail",
     re.compile(r"_masks?\.\w+$", re.IGNORECASE): "a label image",
@@ -65,13 +66,18 @@ def is_image_file(path: Path) -> bool:
     return path.suffix.lower() in FILE_SUFFIXES
 
 
+def picture_files(folder: Path) -> list[Path]:
+    """They make a movie only in a folder that is opened by itself and has no other images."""
+    return sorted(file for file in folder.glob("[!.]*") if file.suffix.lower() in PICTURES)
+
+
 def holds_images(path: Path) -> bool:
     """A quick look, which never goes far into a large folder."""
     if not path.is_dir():
         return is_image_file(path)
     is_zarr = path.suffix == ".zarr" or zarr_attributes(path) is not None
     below = (islice(path.glob("/".join("*" * depth)), GLANCE) for depth in (1, 2, 3))
-    return is_zarr or any(map(is_image_file, chain(*below)))
+    return is_zarr or any(map(is_image_file, chain(*below))) or len(picture_files(path)) > 1
 
 
 def _why_not(file: Path) -> str:

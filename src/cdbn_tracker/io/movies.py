@@ -11,6 +11,7 @@ from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io.bioio_files import FORMATS, is_zarr_image, open_with_bioio
 from cdbn_tracker.io.folder import stem
 from cdbn_tracker.io.micro_manager import open_micro_manager
+from cdbn_tracker.io.pictures import open_pictures
 from cdbn_tracker.io.plates import WELL_FOLDER, Entry, Plate, folder_name, scan
 from cdbn_tracker.io.series import open_series
 from cdbn_tracker.io.tiff import SUFFIXES, open_tiff
@@ -41,6 +42,8 @@ def _open(source: Any, position: Position, pattern: str | None) -> tuple[Stack, 
     if is_one_file(path := existing(source)):
         return _open_file(path, position), position
     if not (plate := _scanned(path, position, pattern)).entries:
+        if not pattern and (pictures := open_pictures(path)):
+            return pictures, position
         raise TrackerError(plate.lack(pattern))
     names = tuple(entry.place.movie for entry in plate.entries)
     if len(names) == 1 and plate.entries[0].file and position != names[0]:

@@ -25,6 +25,7 @@ from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io.destination import PRODUCT
 from cdbn_tracker.lineage import Fate, Lineage, Track, nucleus_type
 from cdbn_tracker.movie import Movie
+from cdbn_tracker.settings import READING, Settings
 from cdbn_tracker.work import Snapshot
 
 TABLES = (
@@ -119,6 +120,8 @@ def _opened(file: Path, mode: str) -> Iterator[sqlite3.Connection]:
 
 
 def _fingerprint(movie: Movie) -> str:
+    if movie.settings.has_boxes:  # it must not depend on how a method turns colour to grey
+        movie = Movie(movie.stack, Settings(**{n: getattr(movie.settings, n) for n in READING}))
     digest = hashlib.sha256(repr((movie.frames, movie.shape)).encode())
     for frame in movie.sample_frames:
         digest.update(movie.frame(frame)[:, ::4, ::4].astype("<f8").tobytes())

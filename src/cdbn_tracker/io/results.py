@@ -40,7 +40,7 @@ from cdbn_tracker.work import Snapshot
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 DAMAGE = (
     OSError,
     EOFError,
@@ -133,8 +133,6 @@ class Result:
 
     def save_model(self, file: str | Path, *, overwrite: bool = False) -> Path:
         """Write the network as this movie's fine-tuning left it, for use as another's `model`."""
-        if self.model is None:
-            raise TrackerError("This result was saved without its model.")
         return save_model(self.model, file, overwrite=overwrite)
 
     def _write_arrays(self, folder: Path) -> None:
@@ -151,7 +149,9 @@ class Result:
         return None
 
 
-def save_model(model: bytes, file: str | Path, *, overwrite: bool) -> Path:
+def save_model(model: bytes | None, file: str | Path, *, overwrite: bool) -> Path:
+    if model is None:
+        raise TrackerError("This result has no model to save.")
     file = check_model_file(file, overwrite=overwrite)
     with staged(file.parent, (file.name,)) as staging:
         (staging / file.name).write_bytes(model)
@@ -166,8 +166,8 @@ def load(folder: str | Path) -> Result:
         run = json.loads(file.read_text(encoding="utf-8"))
         if run["format_version"] > FORMAT_VERSION:
             raise TrackerError(f"{folder} was saved by a newer version. Upgrade to open it.")
-        Settings(**run["settings"])
-        is_first, types = run["format_version"] == 1, track_types(len(run["channel_names"]))
+        is_first, boxes = run["format_version"] == 1, Settings(**run["settings"]).has_boxes
+        types = track_types(len(run["channel_names"]), boxes)
         tracks = _read_table(file := folder / "tracks.csv", types, is_first)
         cells = _read_table(file := folder / "cells.csv", CELL_TYPES, is_first)
         arrays = _read_arrays(file := folder / "outlines.npz")
@@ -176,6 +176,7 @@ def load(folder: str | Path) -> Result:
         notes, model = None, None
         if not (is_first or run.get("migrated")):
             notes = Notes(**_read_arrays(file := folder / "review.npz")).checked(len(outlines))
+        if notes and not boxes:
             deserialize(model := (file := folder / MODEL).read_bytes())
     except DAMAGE as error:
         raise TrackerError(f"{file} is missing or damaged ({error}).") from error

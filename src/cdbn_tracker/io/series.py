@@ -87,7 +87,7 @@ def open_series(series: Series, name: str) -> Stack:
             own, *others = whole_series(tiff, file)
         if others or "T" in own.axes:
             raise TrackerError(f"{file} holds a movie of its own. Open that file, not the folder.")
-        _check_alike(file, (own.shape, own.dtype), files[0], (first.shape, first.dtype))
+        check_alike(file, (own.shape, own.dtype), files[0], (first.shape, first.dtype))
 
     def decode(part: Part) -> np.ndarray:
         # Twice as quick as tifffile on compressed strips, and leaves other threads running.
@@ -161,7 +161,7 @@ def _joined(series: Series, name: str) -> Stack:
     if len(stacks) < len(channels) * planes:
         raise TrackerError(f"{name} lacks the file for one of its channels and planes.")
     for stack in stacks.values():
-        _check_alike(
+        check_alike(
             Path(stack.name), (stack.pixels.shape,), Path(first.name), (first.pixels.shape,)
         )
     files = ", ".join(Path(stack.name).name for stack in stacks.values())
@@ -181,7 +181,7 @@ def _joined(series: Series, name: str) -> Stack:
     )
 
 
-def _check_alike(file: Path, kind: tuple, first: Path, first_kind: tuple) -> None:
+def check_alike(file: Path, kind: tuple, first: Path, first_kind: tuple) -> None:
     if kind != first_kind:
         own, other = (" ".join(map(str, facts)) for facts in (kind, first_kind))
         raise TrackerError(

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from cdbn_tracker.network.crbm import CRBM
+from cdbn_tracker.network.crbm import CRBM, one_channel
 
 WORKING_DIAMETER = 13.0  # images are resampled until a typical nucleus is this many pixels across
 STRIDE = 4  # image sides must be multiples of this
@@ -42,8 +42,7 @@ class CDBN(nn.Module):
     def blocks(self, images: Tensor) -> Tensor:
         """The same maps, with the four pixels of each 2 by 2 block as channels."""
         first, second, third = self.crbms
-        # One channel fits either layout. These strides pick the quicker one, channels last.
-        edges = first(images[:, 0, :, :, None].contiguous().permute(0, 3, 1, 2))
+        edges = first(one_channel(images[:, 0]))
         parts = third(second(edges))
         for layer in self.context:
             parts = parts + layer(parts).relu_()

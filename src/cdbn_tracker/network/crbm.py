@@ -13,12 +13,25 @@ from torch.nn import functional as F
 MAX_INPUT = 60.0  # keeps exp() finite in single precision
 
 
-class CRBM(nn.Module):
-    """Tensors are (batch, groups, height, width). Hidden maps keep the visible size."""
+def one_channel(images: Tensor) -> Tensor:
+    """(N, H, W) as (N, 1, H, W). That fits either layout: these strides pick the quicker one."""
+    return images[..., None].contiguous().permute(0, 3, 1, 2)
 
-    def __init__(self, visible: int, groups: int, kernel: int, *, pool: int = 2) -> None:
+
+def off_sparsity(active: Tensor, sparsity: float) -> Tensor:
+    """The cross-entropy between the target and the mean activation of each unit or group."""
+    active = active.clamp(1e-6, 1 - 1e-6)
+    return -(sparsity * active.log() + (1 - sparsity) * (-active).log1p()).sum()
+
+
+class CRBM(nn.Module):
+    """Tensors are (batch, groups, height, width). Hidden maps keep their size if `padded`."""
+
+    def __init__(
+        self, visible: int, groups: int, kernel: int, *, pool: int = 2, padded: bool = True
+    ) -> None:
         super().__init__()
-        self.pool, self.padding = pool, kernel // 2
+        self.pool, self.padding = pool, kernel // 2 if padded else 0
         self.weight = nn.Parameter(torch.zeros(groups, visible, kernel, kernel))
         self.hidden_bias = nn.Parameter(torch.zeros(groups))
         self.visible_bias = nn.Parameter(torch.zeros(visible))
@@ -68,8 +81,7 @@ class CRBM(nn.Module):
             dream = self.visible_given(self.sample_hidden(hidden, generator))
             dream_hidden = self.hidden_given(dream)
         contrast = self.energy(visible, hidden.detach()) - self.energy(dream, dream_hidden)
-        active = hidden.mean((0, 2, 3)).clamp(1e-6, 1 - 1e-6)
-        off_target = -(sparsity * active.log() + (1 - sparsity) * (-active).log1p()).sum()
+        off_target = off_sparsity(hidden.mean((0, 2, 3)), sparsity)
         loss = contrast.mean() / visible[0, 0].numel() + penalty * off_target
         return loss, F.mse_loss(dream, visible)
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import copy
-from collections import deque
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 
 from cdbn_tracker.network.cdbn import CDBN, CENTRE, MASK, OFFSET
 from cdbn_tracker.network.device import one_thread, quick_precision, repeatable
+from cdbn_tracker.network.learning import Descent, SampleSets
 from cdbn_tracker.network.lessons import beliefs, lesson_loss, wanted_maps
 
 PATCH = 32  # working pixels
@@ -30,7 +30,7 @@ class Sample(NamedTuple):
     confidence: float
 
 
-class FineTuner:
+class FineTuner(SampleSets[Sample]):
     """The network in use, and the three sets of positive samples that it learns from.
 
     In each patch the nucleus's centre is the positive. Its other pixels are negatives, which
@@ -39,16 +39,12 @@ class FineTuner:
     """
 
     def __init__(self, network: CDBN, seed: int, *, learns: bool = True) -> None:
+        super().__init__(LONG_TERM_FRAMES, LOW_CONFIDENCE, STALE_FRAMES)
         self.learns = learns
         self.start, self.network = network, network
-        self.ground_truth: list[Sample] = []
-        self.long_term: deque[list[Sample]] = deque(maxlen=LONG_TERM_FRAMES)
-        self.short_term: list[Sample] = []
-        self.updates = 0
-        self._frames_since_update = STALE_FRAMES
         self._rng = np.random.default_rng(seed)
 
-    def fork(self) -> FineTuner:
+    def fork(self) -> Self:
         """A copy to go on with, which leaves this one as it is if the work is cancelled."""
         twin = copy.copy(self)
         twin._rng = copy.deepcopy(self._rng)
@@ -73,46 +69,32 @@ class FineTuner:
     def learn(self, frames: list[list[Sample]], *, force: bool = False) -> None:
         """Remember these frames, and update if that is due."""
         self.remember(frames)
-        self._frames_since_update += len(frames)
         confidences = [sample.confidence for frame in frames for sample in frame]
-        doubtful = bool(confidences) and np.quantile(confidences, 0.25) < LOW_CONFIDENCE
-        if force or doubtful or self._frames_since_update >= STALE_FRAMES:
+        if self.is_due(len(frames), float(np.quantile(confidences or [1], 0.25))) or force:
             self.update()
 
     def update(self, steps: int = STEPS) -> None:
         """A few steps of gradient descent with momentum."""
-        sets = (self.ground_truth, [s for frame in self.long_term for s in frame], self.short_term)
-        if not any(sets):
+        if not any(sets := self.sets):
             return
         # Gradients that several threads add up depend on how many there are.
-        with repeatable(self.network.device), one_thread():
+        with repeatable(self.network.device), one_thread(), torch.enable_grad():
             self.network = copy.deepcopy(self.network)  # others may still be reading the old one
-            velocities = [torch.zeros_like(weight) for weight in self.network.parameters()]
+            descent = Descent(self.network, LEARNING_RATE, MOMENTUM)
             for _ in range(steps):
                 batch = [
                     samples[pick]
                     for samples, draws in zip(sets, DRAWS, strict=True)
                     for pick in self.draw(np.array([s.confidence for s in samples]), draws)
                 ]
-                self._descend(batch, velocities)
-        self.updates += 1
-        self._frames_since_update = 0
+                descent.step(self._loss(batch))
+        self.note_update()
 
     def draw(self, confidences: np.ndarray, count: int) -> np.ndarray:
         """Mostly the nuclei that the network doubted and the linker kept: they teach the most."""
         if not len(doubt := 1.02 - confidences):
             return np.zeros(0, int)
         return self._rng.choice(len(doubt), count, p=doubt / doubt.sum())
-
-    def _descend(self, batch: list[Sample], velocities: list[torch.Tensor]) -> None:
-        weights = list(self.network.parameters())
-        with torch.enable_grad():
-            gradients = torch.autograd.grad(self._loss(batch), weights, materialize_grads=True)
-        with torch.no_grad():
-            length = torch.stack([gradient.norm() for gradient in gradients]).norm()
-            for weight, velocity, gradient in zip(weights, velocities, gradients, strict=True):
-                velocity.mul_(MOMENTUM).add_(gradient / length.clamp(min=1))
-                weight.sub_(velocity, alpha=LEARNING_RATE)
 
     def _loss(self, batch: list[Sample]) -> torch.Tensor:
         turns = self._rng.integers(4, size=len(batch)).tolist()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -15,9 +15,9 @@ from torch import nn
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.network import SHIPPED_STATES
 from cdbn_tracker.network.cdbn import CDBN
+from cdbn_tracker.network.learning import Network
+from cdbn_tracker.network.patch_cdbn import PatchCDBN
 from cdbn_tracker.network.states import StateCDBN
-
-Network = TypeVar("Network", bound=nn.Module)
 
 
 def load_network(file: Path, device: torch.device, content: bytes | None = None) -> CDBN:
@@ -27,13 +27,20 @@ def load_network(file: Path, device: torch.device, content: bytes | None = None)
 
 def starting_network(file: Path, device: torch.device) -> tuple[CDBN, str]:
     """The network and the SHA-256 of its file. Projects share it, and change only copies."""
-    changed = file.stat().st_mtime_ns if file.exists() else 0
-    return _starting_network(file.resolve(), changed, device)
+    return _starting(file, device, CDBN)
 
 
-@lru_cache(2)
-def _starting_network(file: Path, changed: int, device: torch.device) -> tuple[CDBN, str]:
-    return load_network(file, device), hashlib.sha256(file.read_bytes()).hexdigest()
+def starting_patch_network(file: Path, depth: int, device: torch.device) -> tuple[PatchCDBN, str]:
+    return _starting(file, device, PatchCDBN, depth)
+
+
+def _starting(file: Path, *how: Any) -> Any:
+    return _unchanged(file.resolve(), file.stat().st_mtime_ns if file.exists() else 0, *how)
+
+
+@lru_cache(4)
+def _unchanged(file: Path, changed: int, device: torch.device, kind: type, *shape: int) -> Any:
+    return _load(kind(*shape), file, device, None), hashlib.sha256(file.read_bytes()).hexdigest()
 
 
 @cache
@@ -45,7 +52,9 @@ def _load(network: Network, file: Path, device: torch.device, content: bytes | N
     try:
         network.load_state_dict(load_file(file) if content is None else load(content))
     except (OSError, SafetensorError, RuntimeError) as error:
-        raise TrackerError(f"{file} is not a model file of this tracker.") from error
+        raise TrackerError(
+            f"{file} is not a model file of this tracker, for this method and depth."
+        ) from error
     if not all(weight.isfinite().all() for weight in network.parameters()):
         raise TrackerError(f"{file} is damaged: some of its weights are not numbers.")
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from cdbn_tracker.io.settings_file import settings_from
 from cdbn_tracker.plates.plan import Request, plan
 from cdbn_tracker.plates.run import run, to_the_end
-from cdbn_tracker.settings import Click, Settings
+from cdbn_tracker.settings import Settings, starts_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,6 +23,7 @@ def batch(
     out: str | Path,
     *,
     clicks: str | Path | Iterable[Sequence[float]] | None = None,
+    boxes: Iterable[Sequence[float]] | None = None,
     layout: str | Path | None = None,
     masks: str | Path | None = None,
     export: Iterable[str] | str = (),
@@ -44,6 +45,8 @@ def batch(
         A folder of movies, or a file with several positions.
     clicks
         A click list with a well column, or (frame, y, x) for every movie. None tracks all nuclei.
+    boxes
+        As for `track`, for every movie.
     layout
         A CSV file that says what is in each well.
     masks
@@ -64,7 +67,7 @@ def batch(
         Path(plate),
         Path(out),
         settings_from(settings, **changes),
-        None if clicks is None or is_list else [Click.of(click) for click in clicks],  # type: ignore[union-attr]
+        starts_of(None if is_list else clicks, boxes),  # type: ignore[arg-type]
         Path(clicks) if is_list else None,  # type: ignore[arg-type]
         Path(layout) if layout else None,
         Path(masks) if masks else None,

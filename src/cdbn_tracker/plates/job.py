@@ -31,8 +31,8 @@ from cdbn_tracker.io.micro_manager import continuations
 from cdbn_tracker.io.movies import open_entry
 from cdbn_tracker.io.plates import Entry
 from cdbn_tracker.movie import Movie
-from cdbn_tracker.network import SHIPPED, SHIPPED_STATES
-from cdbn_tracker.settings import Click, Settings
+from cdbn_tracker.network import SHIPPED, SHIPPED_STATES, shipped_for_objects
+from cdbn_tracker.settings import FOR_BOXES, Settings, Start
 from cdbn_tracker.wells import Place
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class Job:
     root: Path
     folder: Path
     settings: Settings
-    clicks: tuple[Click, ...] | None
+    clicks: tuple[Start, ...] | None
     masks: Path | None
     exports: tuple[str, ...]
     overwrite: bool
@@ -84,8 +84,16 @@ class Job:
     @cached_property
     def key(self) -> str:
         """It changes with anything that the result depends on."""
-        models = (Path(self.settings.model or SHIPPED), SHIPPED_STATES)
-        chosen = asdict(self.settings) | WITHOUT_EFFECT
+        settings = self.settings
+        chosen = asdict(settings) | WITHOUT_EFFECT
+        if settings.has_boxes:
+            models: tuple[Path, ...] = (
+                Path(settings.model or shipped_for_objects(settings.depth)),
+            )
+            chosen["constants"] = asdict(settings.recipe)
+        else:
+            models = (Path(settings.model or SHIPPED), SHIPPED_STATES)
+            chosen = {name: chosen[name] for name in chosen if name not in ("method", *FOR_BOXES)}
         chosen["model"] = [_model_digest(file, *_stamps([file])) for file in models]
         chosen = {name: float(v) if isinstance(v, int) else v for name, v in chosen.items()}
         order = [part[1:] for part in self.entry.series.parts]

@@ -22,8 +22,9 @@ from cdbn_tracker.wells import Place
 def merge(folder: Path, outcomes: list[Outcome], layout: Layout) -> None:
     """Each movie's rows, behind its place and what the layout says of it."""
     channels = max((one.summary["channels"] for one in outcomes if one.summary), default=1)
+    boxes = any(one.summary.get("boxes") for one in outcomes if one.summary)
     starts = [(one, _line([*one.place, *layout.of(one.place)])) for one in outcomes if one.summary]
-    for table, columns in (("tracks", [*track_types(channels)]), ("cells", [*CELL_TYPES])):
+    for table, columns in (("tracks", [*track_types(channels, boxes)]), ("cells", [*CELL_TYPES])):
         header = _line([*Place._fields, *layout.columns, *columns]) + "\n"
         with _created(folder / f"{table}.csv", header, *(start for _, start in starts)) as merged:
             merged.write(header)
@@ -45,13 +46,14 @@ def _created(file: Path, *texts: str) -> TextIO:
 
 
 def _lines(outcome: Outcome, table: str, columns: list[str]) -> Iterator[str]:
-    if outcome.status is Status.CORRECTED:  # perhaps in a spreadsheet
-        rows = getattr(load(outcome.folder), table).reindex(columns=columns)
-        yield from rows.to_csv(index=False, header=False, lineterminator="\n").splitlines(True)
-        return
-    with (outcome.folder / f"{table}.csv").open(encoding="utf-8") as own:
-        end = "," * (len(columns) - len(next(own).split(","))) + "\n"  # for the channels it lacks
-        yield from (line[:-1] + end for line in own)
+    with (outcome.folder / f"{table}.csv").open(encoding="utf-8", errors="replace") as own:
+        names = next(own).rstrip().split(",")
+        if outcome.status is not Status.CORRECTED and names == columns[: len(names)]:
+            end = "," * (len(columns) - len(names)) + "\n"  # for the channels it lacks
+            yield from (line[:-1] + end for line in own)
+            return
+    rows = getattr(load(outcome.folder), table).reindex(columns=columns)  # as another program saves
+    yield from rows.to_csv(index=False, header=False, lineterminator="\n").splitlines(True)
 
 
 def _line(texts: Iterable[str]) -> str:

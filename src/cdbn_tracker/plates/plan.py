@@ -22,7 +22,7 @@ from cdbn_tracker.io.series import Part, Series
 from cdbn_tracker.movie import Movie
 from cdbn_tracker.plates.job import Job, Standing
 from cdbn_tracker.positions import choose
-from cdbn_tracker.settings import Click, Settings
+from cdbn_tracker.settings import Settings, Start
 from cdbn_tracker.wells import WELL, Place, well_name
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Request:
     plate: Path
     out: Path
     settings: Settings
-    clicks: Sequence[Click] | None = None  # for every movie
+    clicks: Sequence[Start] | None = None  # for every movie
     click_list: Path | None = None
     layout: Path | None = None
     masks: Path | None = None
@@ -95,6 +95,8 @@ class Plan(NamedTuple):
 def plan(request: Request) -> Plan:
     settings, out = request.settings, request.out.expanduser().resolve()
     exports = tuple(export_kinds(request.export))
+    every_nucleus = request.clicks is None and not request.click_list
+    settings.check_task(every_nucleus=every_nucleus, masks=bool(request.masks))
     if settings.model:  # workers have other working folders
         settings = replace(settings, model=existing(settings.model).resolve())
     if request.workers is not None and (request.workers < 1 or request.scheduler):
@@ -102,7 +104,11 @@ def plan(request: Request) -> Plan:
     masks = request.masks and existing(request.masks).resolve()
     plate = _movies(existing(request.plate).resolve(), settings, {out, masks or out})
     places = [entry.place for entry in plate.entries]
-    listed = read_plate_clicks(request.click_list, places) if request.click_list else {}
+    listed = (
+        read_plate_clicks(request.click_list, places, settings.has_boxes)
+        if request.click_list
+        else {}
+    )
     layout = read_layout(request.layout, places) if request.layout else Layout()
     labels = _masks_by_name(masks) if masks else {}
     jobs = []
@@ -118,7 +124,7 @@ def plan(request: Request) -> Plan:
                 plate.root,
                 out / entry.place.movie,
                 replace(settings, position=position),
-                None if request.clicks is None and not request.click_list else clicks,
+                None if every_nucleus else clicks,
                 own,
                 exports,
                 request.overwrite,

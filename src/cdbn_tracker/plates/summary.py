@@ -11,7 +11,7 @@ import pandas as pd
 from cdbn_tracker.io.results import Result
 from cdbn_tracker.lineage import Fate, State
 from cdbn_tracker.movie import Movie
-from cdbn_tracker.settings import Click
+from cdbn_tracker.settings import Start
 
 Summary = dict[str, Any]
 COUNTS = ("cells", "divisions", "deaths", "mitotic_arrests")
@@ -20,7 +20,7 @@ MANY_GAPS, MANY_LOST, MANY_DOUBTS, MANY_SATURATED = 0.05, 0.2, 0.1, 0.1
 DOUBT, SATURATED = 0.5, 0.05  # a row's confidence, and the share of its pixels
 
 
-def summarise(result: Result, movie: Movie | None, clicks: Sequence[Click]) -> Summary:
+def summarise(result: Result, movie: Movie | None, clicks: Sequence[Start]) -> Summary:
     tracks, about, counts = result.tracks, result.run["movie"], result.statistics()
     states = tracks["state"].fillna("")
     nuclei, called, mitotic = (
@@ -33,6 +33,7 @@ def summarise(result: Result, movie: Movie | None, clicks: Sequence[Click]) -> S
         **{name: None if pd.isna(counts[name]) else int(counts[name]) for name in COUNTS},
         "frames": about["frames"],
         "channels": len(result.run["channel_names"]),
+        "boxes": "height" in tracks,
         "interval": result.interval,
         "diameter": result.run["diameter_px"],
         "first_frame": first,
@@ -56,7 +57,7 @@ def _first_lit(frames: range, nuclei: list[int], movie: Movie | None) -> int:
     return frames[0]
 
 
-def _flags(result: Result, clicks: Sequence[Click]) -> list[str]:
+def _flags(result: Result, clicks: Sequence[Start]) -> list[str]:
     tracks, cells, run = result.tracks, result.cells, result.run
     saturated = tracks.filter(like="_saturated").gt(SATURATED).any(axis=1)
     found = {
@@ -70,6 +71,6 @@ def _flags(result: Result, clicks: Sequence[Click]) -> list[str]:
     return [flag for flag, raised in found.items() if raised]
 
 
-def _is_near(click: Click, tracks: pd.DataFrame, reach: float) -> bool:
+def _is_near(click: Start, tracks: pd.DataFrame, reach: float) -> bool:
     rows = tracks[tracks["frame"] == click.frame]
     return bool((np.hypot(rows["y"] - click.y, rows["x"] - click.x) <= reach).any())

@@ -94,7 +94,8 @@ class Engine:
         roots = {old.ancestry[track_id].root for track_id in np.unique(checked).tolist()}
         kept = Lineage(t for t in old.tracks.values() if old.ancestry[t.track_id].root in roots)
         work = replace(work, lineage=kept)
-        for click, hit in zip(before.clicks, before.clicked(old, self.diameter), strict=True):
+        for start, hit in zip(before.clicks, before.clicked(old, self.diameter), strict=True):
+            click = Click(*start[:3])
             if hit and not work.lineage.track_at(*click, WIDE_SLACK * self.diameter):
                 try:
                     work = yield from self.track_click(work, click, tuner)

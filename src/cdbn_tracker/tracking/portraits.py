@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from cdbn_tracker.movie import Mix, Movie
+from cdbn_tracker.network.patches import resample
 from cdbn_tracker.network.states import SIDE, SPAN, levelled
-from cdbn_tracker.tracking.prepare import resample
 
 
 def portraits(

@@ -18,11 +18,6 @@ def working_shape(shape: tuple[int, ...] | np.ndarray, step: float) -> tuple[int
     return height, width
 
 
-def resample(images: Tensor, shape: tuple[int, int]) -> Tensor:
-    """Resize (N, 1, H, W) images."""
-    return F.interpolate(images, shape, mode="bilinear", antialias=True)
-
-
 def above_background(images: Tensor) -> Tensor:
     """Subtract the smooth floor on which nuclei stand from (N, 1, H, W) working images."""
     size, reach = 2 * BACKGROUND_REACH + 1, BACKGROUND_REACH

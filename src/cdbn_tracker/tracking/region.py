@@ -11,7 +11,8 @@ from torch import Tensor
 
 from cdbn_tracker.movie import Mix, Movie
 from cdbn_tracker.network.cdbn import WORKING_DIAMETER
-from cdbn_tracker.tracking.prepare import above_background, resample, working_shape
+from cdbn_tracker.network.patches import resample
+from cdbn_tracker.tracking.prepare import above_background, working_shape
 
 RAW_BATCH = 1_000_000  # pixels that are resampled at once
 

@@ -30,9 +30,14 @@ def write(result: Result, folder: Path) -> None:
 
     def write_mask(frame: int) -> None:
         image = np.zeros((movie["height"], movie["width"]), dtype)
-        for row in by_frame.get(frame, ()):
-            outline = result.outlines[ids[row], frame]
-            image[outline.box][outline.mask] = labels[row]
+        outlines = [(result.outlines[ids[n], frame], labels[n]) for n in by_frame.get(frame, ())]
+        for outline, label in outlines:
+            image[outline.box][outline.mask] = label
+        if "height" in result.tracks:  # a box that others cover must keep a pixel of its own
+            kept = np.zeros(image.shape, bool)
+            for outline, label in outlines:
+                at = np.unravel_index(kept[outline.box].argmin(), outline.mask.shape)
+                image[outline.box][at], kept[outline.box][at] = label, True
         file = folder / f"mask{frame:0{digits}}.tif"
         tifffile.imwrite(file, image, compression="zlib", compressionargs={"level": 1})
 

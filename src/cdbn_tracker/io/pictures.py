@@ -1,0 +1,48 @@
+"""A folder of JPEG or PNG files, as the frames of a video."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.io.folder import templates
+from cdbn_tracker.io.listing import picture_files
+from cdbn_tracker.io.series import Part, Series, assemble, check_alike
+from cdbn_tracker.io.tiff import blaming
+from cdbn_tracker.movie import Stack
+
+
+def open_pictures(folder: Path) -> Stack | None:
+    """None, unless it holds such files that are numbered alike."""
+    movies = [
+        movie
+        for template in templates(picture_files(folder))
+        for movie in template.movies(stacks=False)
+        if len(movie.parts) > 1
+    ]
+    if not movies:
+        return None
+    if fault := movies[0].fault:
+        raise TrackerError(fault)
+    if len(movies) > 1:
+        one, other = (movie.parts[0].file.name for movie in movies[:2])
+        raise TrackerError(f"{folder} holds two movies, with {one} and {other}. Move one away.")
+    first_file = movies[0].parts[0].file
+    first = _read(first_file)
+
+    def decode(part: Part) -> np.ndarray:
+        pixels = _read(part.file)
+        check_alike(part.file, (pixels.shape, pixels.dtype), first_file, (first.shape, first.dtype))
+        return pixels
+
+    image = Stack(first, "YXS"[: first.ndim], str(folder), str(folder.resolve()))
+    return assemble(Series(movies[0].parts), image, decode)
+
+
+def _read(file: Path) -> np.ndarray:
+    with blaming(file, "a picture"), Image.open(file) as picture:
+        is_grey = picture.mode != "P" and len(picture.getbands()) == 1
+        return np.asarray(picture if is_grey else picture.convert("RGB"))

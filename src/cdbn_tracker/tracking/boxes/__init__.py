@@ -1,0 +1,1 @@
+"""The two papers' trackers, which learn any object from one box."""
