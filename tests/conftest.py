@@ -11,7 +11,7 @@ from cdbn_tracker import cli
 from cdbn_tracker.simulation.colony import Scenario
 from cdbn_tracker.simulation.filming import simulate
 
-from stories import FIRST_CLICK, division
+from stories import FIRST_BOX, FIRST_CLICK, animal, division
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -42,6 +42,19 @@ def masks(movie):
 @pytest.fixture(scope="session")
 def result(movie):
     return cdbn_tracker.track(movie, [FIRST_CLICK])
+
+
+@pytest.fixture(scope="session")
+def video():
+    """An animal that no brightness gives away."""
+    pixels = animal()
+    pixels.flags.writeable = False
+    return pixels
+
+
+@pytest.fixture(scope="session")
+def boxed(video):
+    return cdbn_tracker.track(video, boxes=[FIRST_BOX], method="sparse")
 
 
 @pytest.fixture(scope="session")

@@ -60,6 +60,30 @@ def division():
     return film(script)
 
 
+WALK = np.array([(40 + 1.5 * t, 30 + 4 * t) for t in range(12)])  # of an animal's centre
+FIRST_BOX = (0, *WALK[0].tolist(), 21, 29)
+
+
+def animal(hidden=(), seed=0):
+    """An 8-bit video of a blotched rectangle that crosses blotched ground of the same mean grey."""
+    rng = np.random.default_rng(seed)
+    ground, coat = (
+        ndimage.gaussian_filter(rng.normal(size=shape), 2) * contrast
+        for shape, contrast in (((96, 128), 100), (FIRST_BOX[3:], 300))
+    )
+    frames = np.array([ground] * len(WALK))
+    for t, (top, left) in enumerate(np.rint(WALK - (10, 14)).astype(int)):
+        if t not in hidden:
+            frames[t, top : top + 21, left : left + 29] = coat
+    return rng.normal(frames + 128, 2).clip(0, 255).astype(np.uint8)
+
+
+def off_the_walk(result, track_id=1):
+    """The greatest distance of a track from the animal, which it must have in every frame."""
+    rows = result.tracks[result.tracks["track_id"] == track_id]
+    return np.hypot(*(rows[["y", "x"]].to_numpy() - WALK).T).max()
+
+
 def family(result):
     """(track_id, parent_id, first_frame, last_frame, fate) for each cell."""
     columns = ["track_id", "parent_id", "first_frame", "last_frame", "fate"]

@@ -19,7 +19,15 @@ from cdbn_tracker.plates import job
 from cdbn_tracker.plates.cluster import size
 
 from microscopes import write, write_nd2, write_well
-from stories import DIVISION_FAMILY, FIRST_CLICK, NEIGHBOUR_CLICK, family, same_tables, stamps
+from stories import (
+    DIVISION_FAMILY,
+    FIRST_BOX,
+    FIRST_CLICK,
+    NEIGHBOUR_CLICK,
+    family,
+    same_tables,
+    stamps,
+)
 
 HOSTILE = '=HYPERLINK("x") <script>alert(1)</script>'
 
@@ -62,6 +70,19 @@ def batch(plate, out, cluster):
         )
 
     return batch
+
+
+def test_a_plate_of_boxes(batch, tmp_path, out, video, boxed):
+    for name in ("A1", "A2"):
+        write(tmp_path / "videos" / f"{name}.tif", video)
+    with pytest.raises(TrackerError, match="needs a click or a box"):
+        batch(tmp_path / "videos", method="sparse")
+    options = {"source": tmp_path / "videos", "boxes": [FIRST_BOX], "method": "sparse"}
+    assert batch(**options)[1] == ["A01", "A02"]
+    same_tables(load(out / "A02"), boxed)
+    assert list(pd.read_csv(out / "tracks.csv")["height"]) == list(boxed.tracks["height"]) * 2
+    assert batch(**options)[1] == []
+    assert batch(**options, constants="rate=0.05")[1] == ["A01", "A02"]
 
 
 def test_each_movie_gives_the_tables_of_track(batch, tmp_path, out, colony):

@@ -18,6 +18,15 @@ def test_spreadsheet_forms(tmp_path, text):
     assert read_clicks(tmp_path / "clicks.csv") == [(0, 12.5, 40), (3, 7, 8.25)]
 
 
+def test_a_row_with_a_size_is_a_box_for_the_methods_that_take_one(tmp_path):
+    (file := tmp_path / "clicks.csv").write_text("Width;Frame;Y;X;Height\n20,5;0;1;2;30\n;3;7;8;\n")
+    assert read_clicks(file, boxes=True) == [(0, 1, 2, 30, 20.5), (3, 7, 8)]
+    assert read_clicks(file) == [(0, 1, 2), (3, 7, 8)]
+    file.write_text("frame,y,x,width\n0,1,2,30")
+    with pytest.raises(TrackerError, match=r"line 2.*height and width"):
+        read_clicks(file, boxes=True)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -10,8 +10,9 @@ from cdbn_tracker.network.device import choose_device
 from cdbn_tracker.network.fine_tuning import PATCH, FineTuner, Sample
 from cdbn_tracker.network.scan import scan
 from cdbn_tracker.network.weights import load_network, load_state_network
+from cdbn_tracker.tracking.boxes.engine import TRACKERS
 
-from stories import DIVISION_FAMILY, FIRST_CLICK, family
+from stories import DIVISION_FAMILY, FIRST_BOX, FIRST_CLICK, family, off_the_walk
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 
@@ -21,6 +22,8 @@ class PretendGPU(TorchDispatchMode):
 
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)]
+        if operation is torch.ops.aten._local_scalar_dense.default and tensors[0].is_meta:
+            return False if tensors[0].dtype == torch.bool else 0.0
         if len({tensor.device for tensor in tensors if tensor.ndim}) > 1:
             raise RuntimeError(f"{operation} mixes devices")
         if (kwargs or {}).get("device") == torch.device("cpu") and tensors and tensors[0].is_meta:
@@ -133,3 +136,24 @@ def test_cuda_tracking_is_right_and_repeatable(movie):
     assert family(first) == DIVISION_FAMILY
     assert first.run["device"] == "cuda"
     assert first.tracks.equals(second.tracks)
+
+
+@needs_cuda
+@pytest.mark.parametrize("method", ["particle", "sparse"])
+def test_cuda_follows_a_box_repeatably(video, method):
+    first, second = (
+        cdbn_tracker.track(video, boxes=[FIRST_BOX], method=method, device="cuda") for _ in range(2)
+    )
+    assert off_the_walk(first) < 4
+    assert first.tracks.equals(second.tracks)
+
+
+@pytest.mark.parametrize("method", ["particle", "sparse"])
+def test_a_box_is_followed_on_the_networks_device(video, method):
+    settings = cdbn_tracker.Settings(method=method, constants="unseen_below=0,epochs=1")
+    with PretendGPU():
+        box = np.array(FIRST_BOX[1:])
+        tracker = TRACKERS[method](video[0], box, settings, torch.device("meta"), None)
+        tracker.step(video[1])
+    assert tracker.samples.long_term[0][0].is_meta
+    assert all(weight.is_meta for weight in tracker.network.parameters())

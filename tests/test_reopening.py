@@ -80,6 +80,16 @@ def test_a_saved_format_opens_with_its_edits(movie, version):
     assert review.cell_at((18, 77, 78)) is None
 
 
+def test_format_version_4_opens_with_its_boxes_and_edits(video):
+    saved, review = load(SAVED / "version-4"), Review(SAVED / "version-4", movie=video)
+    same_tables(review, saved)
+    assert family(saved) == [(1, 0, 0, 9, "lost")]
+    assert list(saved.tracks.loc[0, ["height", "width"]]) == [21, 29]
+    assert review.result().run["clicks"] == saved.run["clicks"]
+    assert saved.run["settings"]["constants"] == "rate=0.05"
+    assert review.box((0, 70, 100, 20, 20)) == 2
+
+
 def test_a_killed_process_loses_no_edit(movie, tmp_path, unsaved):
     tifffile.imwrite(file := tmp_path / "movie.tif", movie)
     script = (

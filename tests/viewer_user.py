@@ -30,6 +30,16 @@ class User:
         if wait:
             self.wait()
 
+    def drag(self, start, end):
+        one, other = self.aim(start), self.aim(end)
+        self.qtbot.mousePress(self.canvas.native, LEFT, pos=one)
+        for place in ((one + other) / 2, other):
+            self.qtbot.mouseMove(self.canvas.native, place)
+            self.qtbot.wait(50)
+        self.qtbot.mouseRelease(self.canvas.native, LEFT, pos=other)
+        self.qtbot.wait(50)
+        self.wait()
+
     def press(self, button):
         self.qtbot.mouseClick(button, LEFT)
         self.wait()

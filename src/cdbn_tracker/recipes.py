@@ -48,6 +48,7 @@ class Recipe:
 @dataclass(frozen=True)
 class ParticleRecipe(Recipe):
     particles: int = paper(1000, 1, 100_000)
+    frozen: int = paper(0, 0, 3)
     odds: float = paper(0, 0, 1)
     tether: float = paper(0, 0, 1)
     resample_above: float = paper(1, 0, 100_000)
@@ -59,6 +60,7 @@ class SparseRecipe(Recipe):
     penalty: float = paper(0.2, 0, 100)
     sparsity: float = paper(0.05, 0, 1)
     rehearsals: int = paper(20, 0, 10_000)
+    centres: int = paper(32, 2, 256)
     search_px: float = paper(10, 1, 1000)
     growth_px: float = paper(5, 0, 1000)
     growth: float = paper(0, 0, 5)
@@ -71,12 +73,13 @@ PUBLISHED = {
 }
 _OURS: dict[str, Any] = {
     "inertia": 0.5,
-    "nearness": 0.5,
+    "nearness": 3,
     "refinements": 100,
     "best": 10,
     "resizing": 0.4,
     "size_memory": 0.02,
     "unseen_below": 0.3,
+    "turning": 0.15,
     "epochs": 3,
 }
 RECIPES = {
@@ -87,7 +90,9 @@ RECIPES = {
         negatives=32,
         hard_negatives=16,
         rate=0.03,
-        particles=400,
+        particles=256,
+        frozen=1,
+        brightness=0.3,
         odds=1,
         tether=0.5,
     ),
@@ -100,6 +105,7 @@ RECIPES = {
         negatives=50,
         hard_negatives=20,
         growth=0.4,
+        centres=24,
     ),
 }
 

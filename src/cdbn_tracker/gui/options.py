@@ -70,8 +70,8 @@ class Options:
         self.engine = Container[Widget](widgets=[reading, rest], labels=False)
         self._fields = [*self.calibration, *called, *typed, *reading, *self.place]
         self._fields += [self.masks, self.model.line_edit, self.method, *self._for_boxes]
-        boxes = [self.calibration, self.analysis, self.engine, self.place, reading, rest]
-        for box in (*boxes, self.choice, method, self._for_boxes):
+        boxes: list[Container] = [self.calibration, self.analysis, self.engine, self.place]
+        for box in (*boxes, reading, rest, self.choice, method, self._for_boxes):
             box.margins = (0, 0, 0, 0)
             box.native.layout().setSpacing(3)
         self.sensor.changed.connect(self._offer_reporters)

@@ -99,5 +99,6 @@ def _contrast(data: ChannelArray) -> tuple[float, float]:
     sample = np.stack([data[frame, ::4, ::4] for frame in data.movie.sample_frames])
     lit = [frame[np.isfinite(frame)] for frame in sample if np.any(frame != frame.flat[0])]
     values = np.concatenate([*lit, np.zeros(0)])
-    low, high = np.percentile(values, (25, 99.9)) if values.size else (0, 0)
+    dark, floor, high = np.percentile(values, (0.5, 25, 99.9)) if values.size else (0, 0, 0)
+    low = dark if floor - dark > (high - dark) / 10 else floor  # or dark objects would be hidden
     return float(low), float(high if high > low else low + 1)

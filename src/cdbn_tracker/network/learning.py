@@ -43,7 +43,8 @@ class Descent:
     """Gradient descent with momentum. A gradient longer than 1 is shortened to that."""
 
     def __init__(self, network: nn.Module, rate: float, momentum: float) -> None:
-        self._weights, self._rate, self._momentum = list(network.parameters()), rate, momentum
+        self._weights = [weight for weight in network.parameters() if weight.requires_grad]
+        self._rate, self._momentum = rate, momentum
         self._velocities = [torch.zeros_like(weight) for weight in self._weights]
 
     def step(self, loss: Tensor) -> None:

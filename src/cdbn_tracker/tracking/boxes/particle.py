@@ -49,6 +49,7 @@ class ParticleTracker(Tracker[ParticleRecipe]):
         """The ten-way output gives way to one unit."""
         network = copy.deepcopy(starting_weights(settings, self.device)[0])
         network.output = initialise(nn.Linear(UNITS, 1), self.rng, 0.1).to(self.device)
+        network.crbms[: self.recipe.frozen].requires_grad_(False)
         return network
 
     def _search(self, image: np.ndarray, expected: np.ndarray) -> tuple[Scored, np.ndarray]:
@@ -59,9 +60,9 @@ class ParticleTracker(Tracker[ParticleRecipe]):
         boxes[:, :2] = boxes[:, :2].clip(0, np.subtract(image.shape, 1))
         boxes[:, 2:] = boxes[:, 2:].clip(SMALLEST_BOX, image.shape)
         self.particles, tried = boxes, self.score(image, boxes)
-        logits, deviation = tried.logits.astype(float), max(boxes[:, :2].std(0).mean(), 1)
+        logits = tried.logits.astype(float)
         likelihood = log_expit(logits) - recipe.odds * log_expit(-logits)
-        likelihood -= self.farness(boxes, expected, deviation)
+        likelihood -= self.farness(boxes, expected)
         self._posterior = log_softmax(self.log_weights + likelihood)
         return tried, boxes[self._posterior.argmax()]
 

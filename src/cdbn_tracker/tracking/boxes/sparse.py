@@ -17,7 +17,6 @@ from cdbn_tracker.settings import SMALLEST_BOX, Settings
 from cdbn_tracker.tracking.boxes.geometry import side
 from cdbn_tracker.tracking.boxes.tracker import Scored, Tracker
 
-MOST_CENTRES = 32  # along a side of the square. With more pixels than that, they are spread out.
 MOST_GROWTHS = 10
 SIZE_VARIANCE = 0.1  # px²
 REHEARSED = 100  # negatives
@@ -62,7 +61,7 @@ class SparseTracker(Tracker[SparseRecipe]):
         recipe, own = self.recipe, side(self.box)
         length = max(recipe.search_px, 4 * recipe.shift * own)
         length += self._growths * max(recipe.growth_px, recipe.growth * own)
-        steps = np.linspace(-length / 2, length / 2, min(int(length) + 1, MOST_CENTRES))
+        steps = np.linspace(-length / 2, length / 2, min(int(length) + 1, recipe.centres))
         ys, xs = (
             np.unique((steps + centre).clip(0, pixels - 1))
             for centre, pixels in zip(expected[:2], image.shape, strict=True)
@@ -71,7 +70,7 @@ class SparseTracker(Tracker[SparseRecipe]):
         sizes = self.rng.normal(self.box[2:], SIZE_VARIANCE**0.5, centres.shape).clip(SMALLEST_BOX)
         tried = self.score(image, np.hstack([centres, sizes]))
         self.map = ys, xs, expit(tried.logits).reshape(len(ys), len(xs))
-        best = (tried.logits - self.farness(tried.boxes, expected, length / 4)).argmax()
+        best = (tried.logits - self.farness(tried.boxes, expected)).argmax()
         return tried, tried.boxes[best]
 
     def _after_search(self, tried: Scored, confidence: float, seen: bool) -> None:

@@ -17,7 +17,7 @@ from cdbn_tracker.network.learning import Descent, SampleSets
 from cdbn_tracker.network.patches import turned
 from cdbn_tracker.recipes import Recipe
 from cdbn_tracker.settings import SMALLEST_BOX, Settings
-from cdbn_tracker.tracking.boxes.geometry import around, overlap
+from cdbn_tracker.tracking.boxes.geometry import around, overlap, side
 from cdbn_tracker.tracking.boxes.lens import Lens
 
 Own = TypeVar("Own", bound=Recipe)
@@ -27,6 +27,7 @@ REFINING = (0.07, 0.05, 0.02)  # the shift, scale and aspect of `around`
 MISSES = ((0.35, 0.25, 0.1), (0.35, 0.25, 0.1), (1, 0.1, 0.05), (0.08, 0.5, 0.15))
 NEGATIVE_BELOW, RIVAL_BELOW = 0.4, 0.3  # overlaps with the object
 FIRST_ROUNDS, FIRST_EPOCHS, FIRST_MISSES = 12, 5, 300
+FIRST_SURPRISE, LEAST_SURPRISE = 0.1, 0.03  # squared sides of the box
 CONVERGED = 0.05  # the loss
 BATCH_STEP = 16  # the networks are quicker on shapes that they have met before
 
@@ -64,6 +65,7 @@ class Tracker(ABC, Generic[Own]):
         self.device, self.rng = device, np.random.default_rng(settings.seed)
         self.box, self._first, self._velocity = box, box, np.zeros(2)
         self.lens, self._was_seen = Lens(image, box, recipe, device), True
+        self._surprise = FIRST_SURPRISE
         self.map: Map | None = None
         self.samples = SampleSets[Tensor](
             recipe.long_term, recipe.update_below, recipe.update_after
@@ -91,6 +93,8 @@ class Tracker(ABC, Generic[Own]):
         confidence = float(expit(close.logits[order[: recipe.best]].mean()))
         seen = confidence >= recipe.unseen_below
         self._after_search(tried, confidence, seen)
+        surprise = ((found - expected)[:2] ** 2).sum() / side(self.box) ** 2 if seen else 1
+        self._surprise += 0.2 * (surprise - self._surprise)
         move = self._settle(found, image.shape) if seen else 0
         self._velocity = (self._velocity + move) / 2
         if seen and self._learns:
@@ -118,10 +122,13 @@ class Tracker(ABC, Generic[Own]):
         boxes = np.vstack([around(self.box, count + 8, self.rng, *spreads) for spreads in MISSES])
         return self.rng.permutation(boxes[overlap(boxes, self.box) < NEGATIVE_BELOW])[:count]
 
-    def farness(self, boxes: np.ndarray, expected: np.ndarray, deviation: float) -> np.ndarray:
-        """What is taken from each logit for the way from the expected place."""
-        steps = ((boxes[:, :2] - expected[:2]) ** 2).sum(1) / deviation**2
-        return self.recipe.nearness * steps / 2
+    def farness(self, boxes: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        """What is taken from each logit for the way from the expected place.
+
+        That is a Student's t prior, as wide as the object's own surprises have lately been.
+        """
+        steps = ((boxes[:, :2] - expected[:2]) ** 2).sum(1) / side(self.box) ** 2
+        return self.recipe.nearness * np.log1p(steps / (self._surprise + LEAST_SURPRISE))
 
     @abstractmethod
     def _first_positives(self, image: np.ndarray, count: int) -> Tensor: ...
