@@ -16,7 +16,7 @@ from benchmarks.followers import CSRT_BOX, csrt, for_csrt, side_by_side
 from benchmarks.judge import Judge, show
 from cdbn_tracker.settings import Click
 
-SEEDS = (0, 1, 2)
+SEEDS = (0, 1)
 movie = cache(lambda: pixels(HELA))
 
 

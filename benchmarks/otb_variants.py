@@ -25,7 +25,8 @@ WEIGHTS = {
 }
 STEPS = {  # constants that are set back to the paper's together
     "view": "context shading brightness",
-    "search": "shift inertia nearness particles odds tether centres growth",
+    "count": "particles centres",
+    "search": "shift inertia nearness odds tether growth",
     "settling": "refinements best resizing size_memory unseen_below",
     "samples": "long_term short_term turning negatives hard_negatives",
     "updates": "update_below update_after epochs rate frozen",

@@ -73,12 +73,12 @@ PUBLISHED = {
 }
 _OURS: dict[str, Any] = {
     "inertia": 0.5,
-    "nearness": 3,
+    "nearness": 4,
     "refinements": 100,
     "best": 10,
-    "resizing": 0.4,
+    "resizing": 0.5,
     "size_memory": 0.02,
-    "unseen_below": 0.3,
+    "unseen_below": 0.4,
     "turning": 0.15,
     "epochs": 3,
 }
