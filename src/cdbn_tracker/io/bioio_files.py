@@ -50,7 +50,8 @@ def open_with_bioio(path: Path, position: Position) -> Stack:
         module = import_module(kind.package.replace("-", "_"))
     except ImportError as error:
         raise TrackerError(
-            f"{path} needs bioio's {kind.name} reader. Install it with: pip install {kind.package}"
+            f"{path} needs bioio's {kind.name} reader ({error}). "
+            f"Install it with: pip install {kind.package}"
         ) from error
     with blaming(path, kind.name):
         reader, found = (
