@@ -189,9 +189,9 @@ def test_a_scheduler_with_two_worker_processes(plate, undisturbed, unfinished, t
         return psutil.Popen(command, stderr=subprocess.DEVNULL, cwd=tmp_path)
 
     def models_loaded():
-        from cdbn_tracker.network.weights import _starting_network
+        from cdbn_tracker.network.weights import _unchanged
 
-        return _starting_network.cache_info().misses
+        return _unchanged.cache_info().misses
 
     file = tmp_path / "scheduler.json"
     processes = [dask("scheduler", "--port", "0")]

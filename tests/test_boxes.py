@@ -9,7 +9,17 @@ from PIL import Image
 from cdbn_tracker import Review, Settings, TrackerError, load, track
 from cdbn_tracker.network import SHIPPED
 
-from stories import FIRST_BOX, WALK, animal, family, frames, off_the_walk, same_tables
+from stories import (
+    FIRST_BOX,
+    WALK,
+    animal,
+    family,
+    film,
+    frames,
+    off_the_walk,
+    resting,
+    same_tables,
+)
 
 both = pytest.mark.parametrize("method", ["particle", "sparse"])
 
@@ -51,7 +61,16 @@ def test_frames_without_the_object_are_gaps(method):
     pixels[6] = 0
     result = track(pixels, boxes=[FIRST_BOX], method=method)
     assert list(result.tracks.query("gap")["frame"]) == [5, 6]
+    assert result.tracks["confidence"][7] <= 0.5
     assert off_the_walk(result) < 4
+
+
+@both
+def test_what_leaves_the_field_is_not_found_again_in_its_like(method):
+    pixels = film([[resting("one", 60, 140 + 5 * t), resting("twin", 45, 115)] for t in range(20)])
+    result = track(pixels, boxes=[(0, 60, 140, 34, 34)], method=method)
+    assert list(result.cells["fate"]) == ["left the field"]
+    assert result.tracks["x"].min() >= 139
 
 
 @both

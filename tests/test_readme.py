@@ -31,4 +31,5 @@ def test_the_python_example_tracks_a_division(example, page, saved):
 
 def test_the_example_of_a_box_follows_it(example):
     example("docs/boxes.md")
-    assert cdbn_tracker.load("results/box").tracks["height"][:10].between(25, 45).all()
+    rows = cdbn_tracker.load("results/box").tracks
+    assert rows.loc[2, ["y", "x", "height"]].tolist() == pytest.approx([158, 63, 34], abs=3)

@@ -62,7 +62,7 @@ def test_format_version_1_opens_whole_and_gains_states(movie, tmp_path):
     pd.testing.assert_frame_equal(saved.tracks[known], old[known], check_exact=True)
     # The µm columns are worked out anew, from positions that were rounded.
     pd.testing.assert_frame_equal(review.tracks[known], old[known], rtol=0, atol=0.0011)
-    with pytest.raises(TrackerError, match="without its model"):
+    with pytest.raises(TrackerError, match="no model to save"):
         saved.save_model(tmp_path / "model.safetensors")
     assert family(review) == DIVISION_FAMILY
     assert list(review.tracks["state"][7:10]) == ["interphase", "mitotic", "mitotic"]

@@ -66,3 +66,6 @@ def test_a_box_that_is_too_small_or_given_up(user, drawing):
     user.press(user.dock.draw)
     user.press(user.dock.draw)
     assert [layer.name for layer in user.viewer.layers] == ["video"]
+    user.press(user.dock.draw)
+    user.viewer.layers.remove("box to follow")
+    assert not user.dock.draw.isChecked()

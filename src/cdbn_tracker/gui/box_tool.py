@@ -21,9 +21,14 @@ class BoxTool:
         self._viewer, self._button, self._on_box = viewer, button, on_box
         self._layer: Shapes | None = None
         self._selected: list[Any] = []
-        button.toggled.connect(lambda down: self._begin() if down else self.end())
+        button.toggled.connect(lambda down: self._begin() if down else self._end())
+        viewer.layers.events.removed.connect(self._give_up)
 
-    def end(self) -> None:
+    def _give_up(self, event: Any) -> None:
+        if event.value is self._layer:
+            self._button.setChecked(False)
+
+    def _end(self) -> None:
         layer, self._layer, layers = self._layer, None, self._viewer.layers
         if layer is not None and layer in layers:
             layers.remove(layer)

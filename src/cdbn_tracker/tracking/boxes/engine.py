@@ -22,6 +22,7 @@ from cdbn_tracker.work import ConfidenceMap
 
 TRACKERS = {"particle": ParticleTracker, "sparse": SparseTracker}
 READ_AHEAD = 4  # frames
+AFTER_GAP = 0.5  # of the confidence, so that a review asks whether it is the same object
 
 Followed = tuple[np.ndarray, tuple[ConfidenceMap, ...]]
 
@@ -66,7 +67,9 @@ class BoxEngine:
                     movie.read_ahead(way[n : n + READ_AHEAD])
                     sighting = tracker.step(self._image(frame))
                     if sighting.seen:
-                        rows[frame] = self.measured(Box(frame, *sighting.box), sighting.confidence)
+                        trust = 1 if frame - way.step in rows else AFTER_GAP
+                        found = Box(frame, *sighting.box)
+                        rows[frame] = self.measured(found, trust * sighting.confidence)
                     if sighting.map:
                         maps[frame] = ConfidenceMap(frame, *sighting.map)
                     yield Progress((done := done + 1) / sum(map(len, ways)), base, tracks)

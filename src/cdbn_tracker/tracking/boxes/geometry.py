@@ -11,6 +11,11 @@ def side(box: np.ndarray) -> float:
     return float(np.sqrt(box[2] * box[3]))
 
 
+def at_edge(box: np.ndarray, shape: tuple[int, ...]) -> bool:
+    """Whether it comes within a quarter of its size of the image's edge."""
+    return bool((np.minimum(box[:2], np.subtract(shape, 1) - box[:2]) < 0.75 * box[2:]).any())
+
+
 def overlap(one: ArrayLike, other: ArrayLike) -> np.ndarray:
     """The intersection over the union."""
     pair = np.array(np.broadcast_arrays(one, other), float)

@@ -17,7 +17,7 @@ from cdbn_tracker.network.learning import Descent, SampleSets
 from cdbn_tracker.network.patches import turned
 from cdbn_tracker.recipes import Recipe
 from cdbn_tracker.settings import SMALLEST_BOX, Settings
-from cdbn_tracker.tracking.boxes.geometry import around, overlap, side
+from cdbn_tracker.tracking.boxes.geometry import around, at_edge, overlap, side
 from cdbn_tracker.tracking.boxes.lens import Lens
 
 Own = TypeVar("Own", bound=Recipe)
@@ -91,7 +91,7 @@ class Tracker(ABC, Generic[Own]):
         order = np.lexsort((-close.logits, overlap(close.boxes, likeliest) < NEGATIVE_BELOW))
         found = close.boxes[order[: recipe.best]].mean(0) if recipe.refinements else likeliest
         confidence = float(expit(close.logits[order[: recipe.best]].mean()))
-        seen = confidence >= recipe.unseen_below
+        seen = confidence >= recipe.unseen_below and self._can_be(found, image.shape)
         self._after_search(tried, confidence, seen)
         surprise = ((found - expected)[:2] ** 2).sum() / side(self.box) ** 2 if seen else 1
         self._surprise += 0.2 * (surprise - self._surprise)
@@ -152,6 +152,12 @@ class Tracker(ABC, Generic[Own]):
         padded = F.pad(patches, (0, 0, 0, 0, 0, -len(patches) % BATCH_STEP))
         with quick_precision(self.device):
             return self.network(padded)[: len(patches), 0].float()
+
+    def _can_be(self, found: np.ndarray, shape: tuple[int, ...]) -> bool:
+        """What vanished at the image's edge comes back there. Anything else is a look-alike."""
+        if self._was_seen or not self.recipe.unseen_below or not at_edge(self.box, shape):
+            return True
+        return at_edge(found, shape) or bool(overlap(found, self.box))
 
     def _settle(self, found: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         """Take a box as the object's, and return its step since the frame before, if known."""
