@@ -17,7 +17,6 @@ from benchmarks.otb_data import mean, one_pass, targets_in
 from cdbn_tracker.network import shipped_for_objects
 from cdbn_tracker.recipes import PUBLISHED
 
-SEEDS = (0, 1, 2)
 WEIGHTS = {
     "random": "--crbm-steps 0 --steps 0",
     "unlabelled": "--steps 0",
@@ -75,24 +74,19 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="in the OTB format")
     parser.add_argument("cifar", type=Path, help="cifar10-gray.npz")
     parser.add_argument("--out", type=Path, required=True, help="for weights and filters.png")
+    parser.add_argument("--only", choices=("claims", *PUBLISHED), help="or one method's constants")
+    parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
     trials = [trial for target in targets_in(args.folder) for trial in one_pass(target)]
-    parts = [("particle", claims(args.cifar, args.out)), *((m, constants(m)) for m in PUBLISHED)]
     print("Precision and AUC as the mean of the seeds, and the AUC of each")
-    with side_by_side() as pool:
-        for method, variants in parts:
+    for part in [args.only] if args.only else ["claims", *PUBLISHED]:
+        variants = claims(args.cifar, args.out) if part == "claims" else constants(part)
+        method = "particle" if part == "claims" else part
+        with side_by_side() as pool:
             for name, settings in variants.items():
-                runs = [
-                    mean(
-                        [
-                            *scored(
-                                trials, {"method": method, "seed": n, **settings}, pool.map
-                            ).values()
-                        ]
-                    )
-                    for n in SEEDS
-                ]
+                seeded = [{"method": method, "seed": n, **settings} for n in range(args.seeds)]
+                runs = [mean([*scored(trials, one, pool.map).values()]) for one in seeded]
                 means, each = [*mean(runs).scores.values()], [run.scores["AUC"] for run in runs]
                 print(f"{method:9}{name:24}", np.round(means, 3), np.round(each, 3), flush=True)
 

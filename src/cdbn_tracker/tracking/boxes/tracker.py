@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from abc import ABC, abstractmethod
 from concurrent.futures import Executor
 from typing import Generic, NamedTuple, TypeVar
@@ -28,6 +29,7 @@ MISSES = ((0.35, 0.25, 0.1), (0.35, 0.25, 0.1), (1, 0.1, 0.05), (0.08, 0.5, 0.15
 NEGATIVE_BELOW, RIVAL_BELOW = 0.4, 0.3  # overlaps with the object
 FIRST_ROUNDS, FIRST_EPOCHS, FIRST_MISSES = 12, 5, 300
 FIRST_SURPRISE, LEAST_SURPRISE = 0.1, 0.03  # squared sides of the box
+MUCH = 2.0  # logits
 CONVERGED = 0.05  # the loss
 BATCH_STEP = 16  # the networks are quicker on shapes that they have met before
 
@@ -79,6 +81,7 @@ class Tracker(ABC, Generic[Own]):
             rivals = self.score(image, self.misses(FIRST_MISSES))
             self._update(image, rivals, FIRST_EPOCHS, 0)
         del self.samples.ground_truth[recipe.ground_truth :]
+        self._first_network, self._last_inside = copy.deepcopy(self.network), (image, box[None])
 
     def step(self, image: np.ndarray) -> Sighting:
         """Find the object in the next frame."""
@@ -91,12 +94,14 @@ class Tracker(ABC, Generic[Own]):
         order = np.lexsort((-close.logits, overlap(close.boxes, likeliest) < NEGATIVE_BELOW))
         found = close.boxes[order[: recipe.best]].mean(0) if recipe.refinements else likeliest
         confidence = float(expit(close.logits[order[: recipe.best]].mean()))
-        seen = confidence >= recipe.unseen_below and self._can_be(found, image.shape)
+        seen = confidence >= recipe.unseen_below and self._can_be(found, image)
         self._after_search(tried, confidence, seen)
         surprise = ((found - expected)[:2] ** 2).sum() / side(self.box) ** 2 if seen else 1
         self._surprise += 0.2 * (surprise - self._surprise)
         move = self._settle(found, image.shape) if seen else 0
         self._velocity = (self._velocity + move) / 2
+        if seen and not at_edge(self.box, image.shape):
+            self._last_inside = image, self.box[None]
         if seen and self._learns:
             self.samples.long_term.append(list(self.lens(image, self.box[None])))
             self.samples.short_term = list(close.patches[order[: recipe.short_term]])
@@ -153,11 +158,20 @@ class Tracker(ABC, Generic[Own]):
         with quick_precision(self.device):
             return self.network(padded)[: len(patches), 0].float()
 
-    def _can_be(self, found: np.ndarray, shape: tuple[int, ...]) -> bool:
-        """What vanished at the image's edge comes back there. Anything else is a look-alike."""
-        if self._was_seen or not self.recipe.unseen_below or not at_edge(self.box, shape):
+    def _can_be(self, found: np.ndarray, image: np.ndarray) -> bool:
+        """What vanished at the image's edge comes back there. Anything else is a look-alike.
+
+        That holds unless the first frame's network much prefers it to what went out, which was
+        then an occluder that had carried the box away.
+        """
+        if self._was_seen or not at_edge(self.box, image.shape):
             return True
-        return at_edge(found, shape) or bool(overlap(found, self.box))
+        if at_edge(found, image.shape) or overlap(found, self.box):
+            return True
+        with torch.no_grad(), repeatable(self.device):
+            pair = torch.cat([self.lens(image, found[None]), self.lens(*self._last_inside)])
+            new, gone = self._first_network(pair)[:, 0]
+        return bool(new > max(gone, 0) + MUCH)
 
     def _settle(self, found: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         """Take a box as the object's, and return its step since the frame before, if known."""
