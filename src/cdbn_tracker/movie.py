@@ -42,6 +42,7 @@ class Stack:
     pixel_size: Reading = Reading()  # noqa: RUF009 (immutable)
     interval: Reading = Reading()  # noqa: RUF009 (immutable)
     channel_names: tuple[str, ...] = ()
+    stamps: tuple[float, ...] = ()  # when each frame was taken, in minutes after the first
     notes: tuple[str, ...] = ()
     labels_hold: bool = False  # or else slices or channels may really be frames
     missing: tuple[int, ...] = ()  # the frames for which nothing was saved
@@ -108,6 +109,25 @@ class Movie:
         self._in_memory = isinstance(stack.pixels, np.ndarray)
         self._readers = ThreadPoolExecutor(2, "cdbn-tracker-read")
         self._request = lru_cache(self._capacity)(self._start_reading)
+
+    @cached_property
+    def times(self) -> np.ndarray:
+        """When each frame was taken: (frames,) minutes after the first, or NaN if that is unknown.
+
+        The frames' own time stamps hold, unless the user gives an interval.
+        """
+        if len(self.stack.stamps) == self.frames and self.settings.interval is None:
+            return np.array(self.stack.stamps, float)
+        return np.arange(self.frames) * (self.interval.value or math.nan)
+
+    @property
+    def span(self) -> range:
+        """The frames from the first to the last in which anything was recorded."""
+        return range(self.frames)
+
+    def stored(self, frame: int) -> np.ndarray:
+        """The (channel, y, x) pixels of a frame as the file has them."""
+        return self.frame(frame)
 
     def frame(self, frame: int) -> np.ndarray:
         try:
@@ -178,6 +198,7 @@ class Movie:
                 "dtype": np.dtype(self.stack.pixels.dtype).name,
                 "assumed": self.notes,
                 "missing_frames": list(self.stack.missing),
+                "stamps_min": list(self.stack.stamps),
             },
             "channel_names": list(self.channel_names),
             "calibration": {name: reading._asdict() for name, reading in calibration.items()},

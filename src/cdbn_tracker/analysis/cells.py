@@ -50,13 +50,13 @@ def cells_table(
     )
     origins = {
         Origin.BORN: born,
-        Origin.MOVIE_STARTED: first["frame"] == 0,
+        Origin.MOVIE_STARTED: first["frame"] <= movie.span[0],
         Origin.ENTERED: entered,
     }
     fates = {
         Fate.DIVIDED: divided,
         Fate.DIED: dead[tracks.last],
-        Fate.MOVIE_ENDED: last["frame"] == movie.frames - 1,
+        Fate.MOVIE_ENDED: last["frame"] >= movie.span[-1],
         Fate.LEFT: left,
     }
     cells = first[list(IDS)].assign(

@@ -124,7 +124,7 @@ def _fingerprint(movie: Movie) -> str:
         movie = Movie(movie.stack, Settings(**{n: getattr(movie.settings, n) for n in READING}))
     digest = hashlib.sha256(repr((movie.frames, movie.shape)).encode())
     for frame in movie.sample_frames:
-        digest.update(movie.frame(frame)[:, ::4, ::4].astype("<f8").tobytes())
+        digest.update(movie.stored(frame)[:, ::4, ::4].astype("<f8").tobytes())
     return digest.hexdigest()[:20]
 
 

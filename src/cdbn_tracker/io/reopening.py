@@ -140,7 +140,7 @@ def _places(run: dict[str, Any], folder: Path | None) -> Iterator[Path]:
 
 def _has_nucleus(movie: Movie, nucleus: np.void) -> bool:
     outline = Outline.unpack(nucleus["box"].tolist(), nucleus["bits"])
-    pixels = movie.frame(int(nucleus["frame"]))[:, *outline.box][:, outline.mask].astype(float)
+    pixels = movie.stored(int(nucleus["frame"]))[:, *outline.box][:, outline.mask].astype(float)
     sums = nucleus["intensity"][:, INTENSITY.index("sum")]
     return bool(np.all(np.isclose(pixels.sum(1), sums, rtol=1e-6, atol=1e-6) | np.isnan(sums)))
 
