@@ -183,3 +183,33 @@ def write_micro_manager(file, images, microns=0.0, milliseconds=0, **summary):
     marks = (54773648, start + len(pages), 483765892, 0, 99384722, 0, 2355492, len(summary))
     head = b"II*\0" + struct.pack("<9I", start, *marks) + summary
     file.write_bytes(head + pages + np.array([3453623, len(images), *index], "<u4").tobytes())
+
+
+def write_stk(file, planes, minutes, z_distance=0, focus=None, microns=None, name=""):
+    """MetaMorph's stack: one page entry, all the planes, and tables with a row for each plane."""
+    count, height, width = planes.shape
+    days, milliseconds = np.divmod(np.rint(np.multiply(minutes, 60_000)), 86_400_000)
+    rows = [
+        (z_distance, 1, 2460000 + d, ms, 0, 0) for d, ms in zip(days, milliseconds, strict=True)
+    ]
+    depths = [(round(100 * z), 100) for z in (np.zeros(count) if focus is None else focus)]
+    blocks = {
+        "pixels": planes.astype("<u2").tobytes(),
+        "uic2": np.array(rows, "<u4").tobytes(),
+        "uic4": struct.pack("<H", 40) + np.array(depths, "<u4").tobytes() + bytes(2),
+        "size": struct.pack("<II", round(1000 * (microns or 1)), 1000),
+        "unit": struct.pack("<I", 3) + b"um\0",
+        "name": struct.pack("<I", len(name) + 1) + name.encode() + b"\0",
+    }
+    start = 8 + 2 + 12 * 11 + 4
+    ends = np.cumsum([start, *map(len, blocks.values())]).tolist()
+    at = dict(zip([*blocks, "uic1"], ends, strict=True))
+    uic1 = [3, bool(microns), 4, at["size"], 5, at["size"], 6, at["unit"], 7, at["name"]]
+    sizes = {256: width, 257: height, 258: 16, 259: 1, 262: 1, 273: start, 278: height}
+    tags = [(tag, 4, 1, n) for tag, n in (sizes | {279: 2 * height * width}).items()]
+    tags += [(33628, 4, 5, at["uic1"]), (33629, 5, count, at["uic2"])]
+    tags += [(33631, 4, count, at["uic4"])]
+    head = b"II*\0" + struct.pack("<IH", 8, 11) + b"".join(struct.pack("<HHII", *t) for t in tags)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(head + bytes(4) + b"".join(blocks.values()) + struct.pack("<10I", *uic1))
+    return file

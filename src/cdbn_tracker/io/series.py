@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import imagecodecs
 import numpy as np
+import tifffile
 
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io import calibration
@@ -33,6 +34,7 @@ class Part(NamedTuple):
     channel: str = ""
     plane: int | None = None
     offset: int = 0  # of its page, where a file holds several parts
+    stamp: float | None = None  # when it was taken, in minutes on any clock, if its name says
 
 
 class Series(NamedTuple):
@@ -78,21 +80,24 @@ def open_series(series: Series, name: str) -> Stack:
         if spans_files(tiff):  # its metadata says where the other files belong
             return replace(open_tiff(files[0]), name=name)
         first, read = tiff.series[0], calibration.read_calibration(tiff)
-        pages = slice(len(first))
+        pages, labels = slice(len(first)), labels_of(first)
     if len({part.time for part in series.parts}) == 1:
         return _joined(series, name)
     for file in files:
         with reading(file) as tiff:
             own, *others = whole_series(tiff, file)
-        if others or "T" in own.axes:
+            is_movie = others or "T" in labels_of(own)
+        if is_movie:
             raise TrackerError(f"{file} holds a movie of its own. Open that file, not the folder.")
         check_alike(file, (own.shape, own.dtype), files[0], (first.shape, first.dtype))
 
     def decode(part: Part) -> np.ndarray:
+        if first.is_truncated:
+            return tifffile.imread(part.file)
         # Twice as quick as tifffile on compressed strips, and leaves other threads running.
         return imagecodecs.tiff_decode(part.file.read_bytes(), pages).reshape(first.shape)
 
-    image = Stack(np.broadcast_to(np.zeros((), first.dtype), first.shape), labels_of(first), name)
+    image = Stack(np.broadcast_to(np.zeros((), first.dtype), first.shape), labels, name)
     return assemble(series, replace(image, **read._asdict()), decode)
 
 

@@ -18,12 +18,13 @@ import tifffile
 from cdbn_tracker.axes import UNKNOWN
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io.calibration import read_calibration
+from cdbn_tracker.io.metamorph import stk_axis
 from cdbn_tracker.lazy import LazyArray
 from cdbn_tracker.limits import MAX_IMAGES, check_count, check_sizes
 from cdbn_tracker.movie import CACHE_BYTES, Stack
 from cdbn_tracker.positions import Position, choose, distinct
 
-SUFFIXES = (".tif", ".tiff")
+SUFFIXES = (".tif", ".tiff", ".stk")
 LETTERS = {**{letter: letter for letter in "TCZYXS"}, "R": "P"}
 
 
@@ -94,6 +95,10 @@ def whole_series(tiff: tifffile.TiffFile, path: Path) -> list[tifffile.TiffPageS
     promised = (tiff.imagej_metadata or {}).get("images", 1) * math.prod(
         tiff.pages.first.shape[-2:]
     )
+    if series[0].is_truncated:  # one page entry stands for all the images, which follow it
+        if series[0].dataoffset is None:
+            raise TrackerError(f"{path} is a compressed stack. Save it without compression.")
+        end = series[0].dataoffset + series[0].nbytes
     if next_page or end > handle.size or sum(one.size for one in series) < promised:
         raise TrackerError(f"{path} is cut off: it ends before its last image does.")
     if tiff.is_ome and len(series) > 1:
@@ -105,6 +110,8 @@ def whole_series(tiff: tifffile.TiffFile, path: Path) -> list[tifffile.TiffPageS
 
 def labels_of(series: tifffile.TiffPageSeries | tifffile.TiffPage) -> str:
     labels = "".join(LETTERS.get(letter, UNKNOWN) for letter in series.axes)
+    if isinstance(series, tifffile.TiffPageSeries) and series.kind == "stk" and _depth(series):
+        labels = stk_axis(series.keyframe.parent) + labels[1:]
     # Writers store a stack of three or four grey images as the planes of one colour image.
     is_colour = series.axes.endswith("S") and series.shape[-1] in (3, 4)
     return labels if is_colour else labels.replace("S", UNKNOWN if "T" in labels else "S")
