@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -117,6 +118,17 @@ def test_a_backup_that_fails_is_reported_and_the_work_goes_on(movie, unsaved, mo
     with pytest.raises(TrackerError, match="could not be backed up"):
         review.click(FIRST_CLICK)
     assert family(review) == DIVISION_FAMILY
+
+
+def test_saved_time_stamps_outlive_a_movie_given_as_an_array(result, movie):
+    stamps = [10.0 * frame + 60 * (frame > 5) for frame in range(len(movie))]
+    stamped = replace(
+        result, run=result.run | {"movie": result.run["movie"] | {"stamps_min": stamps}}
+    )
+    review = Review(stamped, movie=movie, backup=True)
+    review.accept(1, 0)
+    for reopened in (review, Review(movie, backup=True)):
+        assert reopened.result().run["movie"]["stamps_min"] == stamps
 
 
 def test_settings_that_only_change_the_tables(result, movie):

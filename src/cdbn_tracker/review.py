@@ -66,7 +66,8 @@ class Review:
             opened = open_movie(source, Settings(**settings))
             if backup and (files := recovery.unsaved(opened)):
                 saved = recovery.recover(files[0])
-                opened = Movie(opened.stack, replace(reopening.settings_of(saved), **settings))
+                chosen = replace(reopening.settings_of(saved), **settings)
+                opened = reopening.with_saved_metadata(saved, Movie(opened.stack, chosen))
         labels = reopening.find_masks(saved, opened) if saved else None
         self._project = open_project(
             opened, labels if masks is None else open_masks(masks, opened), saved

@@ -106,13 +106,18 @@ def checked_movie(saved: Snapshot, movie: Movie) -> Movie:
         fits &= then == now and saved.run["settings"]["position"] == movie.settings.position
     if not (fits and all(_has_nucleus(movie, nucleus) for nucleus in probes)):
         raise TrackerError(f"{movie.stack.name} is not the movie that this result was made from.")
-    # An array knows less than the layer or the file that it may have come from.
+    return with_saved_metadata(saved, movie)
+
+
+def with_saved_metadata(saved: Snapshot, movie: Movie) -> Movie:
+    """Fill in the calibration, time stamps and channel names that an array lacks."""
     stack, names = movie.stack, tuple(saved.run["channel_names"])
     size, step = (Reading(**saved.run["calibration"][n]) for n in ("pixel_size_um", "interval_min"))
     stack = replace(
         stack,
         pixel_size=stack.pixel_size if stack.pixel_size.value else size,
         interval=stack.interval if stack.interval.value else step,
+        stamps=stack.stamps or tuple(saved.run["movie"].get("stamps_min") or ()),
         channel_names=stack.channel_names or names,
     )
     return Movie(stack, movie.settings)

@@ -12,7 +12,7 @@ from enum import Enum, auto
 from functools import cached_property, lru_cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cdbn_tracker.api import track_movie
 from cdbn_tracker.errors import TrackerError
@@ -46,6 +46,13 @@ class Standing(Enum):
     TO_DO = auto()
     DONE = auto()
     CORRECTED = auto()  # saved or changed by anything but a batch
+
+
+class Preview(NamedTuple):
+    """What a dry run says about a movie."""
+
+    text: str
+    is_fault: bool = False
 
 
 @dataclass(frozen=True)
@@ -100,14 +107,15 @@ class Job:
     def open(self) -> Movie:
         return Movie(open_entry(self.entry, self.root), self.settings)
 
-    def account(self) -> str:
+    @cached_property
+    def preview(self) -> Preview:
         """How the movie reads, or why it does not."""
         try:
             movie = self.open()
         except TrackerError as error:
-            return f"FAULT. {error}"
+            return Preview(f"FAULT. {error}", is_fault=True)
         channels = [f"Channels: {', '.join(movie.channel_names)}."] * any(movie.channel_names)
-        return " ".join([movie.summary(), *channels, *movie.notes])
+        return Preview(" ".join([movie.summary(), *channels, *movie.notes]))
 
     def found(self) -> dict[str, str]:
         """The digests of the result's files, as they are now."""

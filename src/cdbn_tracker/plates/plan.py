@@ -66,6 +66,11 @@ class Plan(NamedTuple):
         )
         return counts + f" Naming: {', '.join(sorted(systems))}." * bool(systems)
 
+    @property
+    def faults(self) -> list[Job]:
+        """The movies that `listing` marks as faults. Each is opened only once for both."""
+        return [job for job in self.jobs if job.preview.is_fault]
+
     def files(self) -> pd.DataFrame:
         """A row for each file, with its place or the reason why it has none."""
         import pandas as pd
@@ -87,7 +92,7 @@ class Plan(NamedTuple):
             facts = [f"{name} {value}" for name, value in known if value]
             facts += filter(None, self.layout.of(job.place))
             facts += [] if job.clicks is None else [f"{len(job.clicks)} clicks"]
-            yield f"{job.place.movie} ({', '.join(facts)}): {job.account()}"
+            yield f"{job.place.movie} ({', '.join(facts)}): {job.preview.text}"
         for file, reason in plate.left_out.items():
             yield f"Left out {file.relative_to(plate.root)}: {reason}."
 

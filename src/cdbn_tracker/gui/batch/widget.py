@@ -89,7 +89,7 @@ class BatchWidget(Docked):
         yield partial(self._list, planned, "found" if dry_run else "waiting")
         if dry_run:
             for job in planned.jobs:
-                yield partial(self._annotate, job.place.movie, job.account())
+                yield partial(self._annotate, job.place.movie, job.preview.text)
                 yield None
             return
         with closing(updates := run(request, planned)):
