@@ -283,8 +283,9 @@ def test_names_and_conditions_stay_text(batch, plate, out, tmp_path, movie):
 
 def test_a_dry_run_lists_and_writes_nothing(run, plate, out, capsys):
     (plate / "notes.txt").write_text("mine")
+    assert run("batch plate --dry-run") == 0
     (plate / "C3.tif").write_text("not an image")
-    assert run("batch plate --out out --dry-run") == 0
+    assert run("batch plate --out out --dry-run") == 3
     said = capsys.readouterr().out
     for part in (
         "Movies: 4.",

@@ -16,7 +16,7 @@ from cdbn_tracker.errors import TrackerError, failure_line
 from cdbn_tracker.io.destination import check_model_file, check_result
 from cdbn_tracker.settings import Settings, Start, starts_of
 
-SOME_FAILED = 3  # the exit status of a batch that has finished without some of its movies
+SOME_FAILED = 3  # the exit status of a batch or a dry run in which some movies have a fault
 
 app = typer.Typer(
     help="Follow nuclei through their divisions, and measure them in every frame.",
@@ -179,7 +179,7 @@ def batch(
     if dry_run:
         for line in planned.listing():
             print(line)
-        return
+        raise typer.Exit(SOME_FAILED if planned.faults else 0)
     print(planned.headline(), file=sys.stderr)
     with showing() as show:
         finished = to_the_end(run(request, planned), show)
