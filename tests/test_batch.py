@@ -228,6 +228,37 @@ def test_nothing_of_the_users_is_replaced_unasked(batch, plate, out, tmp_path, m
         batch(on_progress=lambda done: batch())
 
 
+def test_one_movie_is_not_saved_over_a_plate(batch, run, out, result):
+    batch(position="A01")
+    before = (out / "tracks.csv").read_bytes()
+    for option in ("", "--overwrite"):
+        assert "results of a plate" in run(f"track movie.tif --out out {option}")
+    assert (out / "tracks.csv").read_bytes() == before
+    for file in out.glob("*.*"):  # as a batch that is stopped early leaves it
+        file.unlink()
+    with pytest.raises(TrackerError, match="results of a plate"):
+        result.save(out)
+
+
+def test_a_well_whose_save_was_killed_is_not_redone(batch, out, tmp_path, monkeypatch):
+    batch(position="A01")
+    review, copies, rename = Review(well := out / "A01"), [], Path.rename
+    review.delete(1)
+
+    def copying(*paths):
+        copies.append(shutil.copytree(well, tmp_path / f"killed-{len(copies)}"))
+        return rename(*paths)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "rename", copying)
+        review.save(well, overwrite=True)
+    for copy in copies[1::3]:
+        shutil.rmtree(well)
+        copy.rename(well)
+        assert batch(position="A01", overwrite=True)[0].loc["A01", "status"] == "corrected"
+        same_tables(load(well), review)
+
+
 def test_clicks_settings_and_masks(batch, out, tmp_path, masks):
     (clicks := tmp_path / "clicks.csv").write_text("well;frame;y;x\na1;0;60;60\nB1;0;110;20\n")
     (settings := tmp_path / "settings.json").write_text(json.dumps({"interval": 5, "seed": 3}))

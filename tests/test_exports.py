@@ -86,7 +86,8 @@ def test_an_empty_result_exports(movie, tmp_path, kind):
 
 def test_saving_again_keeps_exports_in_step_and_spares_other_files(gappy, result, tmp_path):
     gappy.save(tmp_path, export="ctc")
-    result.save(tmp_path, overwrite=True)
+    with pytest.warns(UserWarning, match="is kept in"):
+        result.save(tmp_path, overwrite=True)
     assert len(np.loadtxt(tmp_path / "ctc" / "res_track.txt")) == 3
     result.save(tmp_path, overwrite=True, export="trackmate")
     (tmp_path / "trackmate.xml").write_text("mine")

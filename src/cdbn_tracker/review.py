@@ -90,10 +90,10 @@ class Review:
         self, folder: str | Path, *, overwrite: bool = False, export: Iterable[str] | str = ()
     ) -> Path:
         """As `Result.save`."""
-        folder = self._project.result().save(folder, overwrite=overwrite, export=export)
+        saved = self._project.result().store(folder, overwrite=overwrite, export=export)
         if self._journal:
             self._journal.discard()
-        return folder
+        return saved.announced()
 
     def doubts(self) -> pd.DataFrame:
         """The unchecked places that are worth a look, the least certain first."""

@@ -72,7 +72,9 @@ def track(
         Path | None, Option(metavar="FILE.safetensors", help="Keep the fine-tuned weights.")
     ] = None,
     export: Exports = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier result.")] = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace an earlier result. A corrected one is set aside.")
+    ] = False,
 ) -> None:
     """Track what is clicked or boxed, or else every nucleus."""
     # Idle BLAS threads and the collector's passes over torch's modules cost a quarter of a run.
@@ -110,10 +112,12 @@ def track(
         raise TrackerError(f"No click hit {found}, so nothing was written.")
     for note in result.run["movie"]["assumed"]:
         print(note, file=sys.stderr)
-    table = result.save(out, overwrite=overwrite, export=export or ()) / "tracks.csv"
+    saved = result.store(out, overwrite=overwrite, export=export or ())
+    if saved.note:
+        print(saved.note, file=sys.stderr)
     if save_model:
         result.save_model(save_model, overwrite=overwrite)
-    print(f"{result.summary()} The intensity table is {table}")
+    print(f"{result.summary()} The intensity table is {saved.folder / 'tracks.csv'}")
     if len(curve := result.cycle_curve()):
         from cdbn_tracker.analysis.summaries import cycle_line
 

@@ -19,11 +19,14 @@ from cdbn_tracker.errors import ResultExistsError
 from cdbn_tracker.gui.controls import ask_file, button, confirm, row, typed_path
 from cdbn_tracker.gui.options import MODEL_FILES, SETTINGS_FILES
 from cdbn_tracker.gui.workspace import Workspace
-from cdbn_tracker.io.destination import check_destination
+from cdbn_tracker.io.destination import check_result
 from cdbn_tracker.io.movies import SAMPLE, title
 from cdbn_tracker.io.settings_file import save_settings
 
-QUESTION = "That folder holds another result, or tables that were changed elsewhere. Replace them?"
+QUESTION = (
+    "That folder holds another result, or tables that were changed elsewhere. Replace them? "
+    "If they have corrections of their own, they are kept in a folder within it."
+)
 FORMATS = {
     "png": "Figures as PNG",
     "svg": "Figures as SVG",
@@ -74,7 +77,7 @@ class ExportDialog(QDialog):
     def _save(self, workspace: Workspace, folder: Path, export: list[str]) -> None:
         overwrite = folder == workspace.folder and workspace.owns_folder
         try:
-            check_destination(folder, overwrite=overwrite)
+            check_result(folder, overwrite=overwrite)
         except ResultExistsError:
             if not (overwrite := confirm(self, QUESTION)):
                 return

@@ -24,10 +24,11 @@ from cdbn_tracker.gui.resuming import Earlier
 from cdbn_tracker.gui.runner import Job, Runner, Update
 from cdbn_tracker.gui.shown import Shown
 from cdbn_tracker.gui.source import Source
-from cdbn_tracker.io.destination import TABLES, is_untouched, staged
+from cdbn_tracker.io.destination import TABLES, is_untouched
 from cdbn_tracker.io.recovery import Journal, unsaved
 from cdbn_tracker.io.reopening import find_masks
 from cdbn_tracker.io.results import save_model
+from cdbn_tracker.io.staging import staged
 from cdbn_tracker.lineage import Lineage
 from cdbn_tracker.settings import Settings, Start
 
@@ -190,10 +191,11 @@ class Workspace(QObject):
             yield from self._publish("The tables follow the new settings.")
 
     def save(self, folder: Path, overwrite: bool, export: list[str]) -> Job:
-        saved = self.project.result().save(folder, overwrite=overwrite, export=export)
+        saved = self.project.result().store(folder, overwrite=overwrite, export=export)
         self.journal.discard()
-        self._note_folder(saved)
-        yield partial(self._say, f"Saved the result, with tracks.csv and cells.csv, in {saved}")
+        self._note_folder(saved.folder)
+        line = f"Saved the result, with tracks.csv and cells.csv, in {saved.folder}"
+        yield partial(self._say, f"{line}. {saved.note}" if saved.note else line)
 
     def save_model(self, file: Path) -> Job:
         saved = save_model(self.project.snapshot().model, file, overwrite=True)
@@ -204,9 +206,9 @@ class Workspace(QObject):
 
         if (kind := file.suffix.lower()[1:]) not in ("png", "svg"):
             raise TrackerError(f"The name of a figure ends in .png or .svg, unlike {file}.")
-        with staged(file.parent, (file.name,)) as staging:
+        with staged(file.parent, (file.name,)) as stage:
             figure = draw(name, self.shown.tables, self.shown.run, column)
-            save_figure(figure, staging / file.name, kind)
+            save_figure(figure, stage.path / file.name, kind)
         yield partial(self._say, f"Saved the figure as {file}")
 
     def _unless_dropped(self, job: Job) -> Job:

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdbn_tracker.io.destination import staged
+from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.io.destination import TABLES, is_batch_folder, result_folder
 from cdbn_tracker.io.sheets import as_text
+from cdbn_tracker.io.staging import staged
 
 
 def write_tracks(path: str, data: np.ndarray, meta: dict[str, Any]) -> list[str]:
@@ -26,6 +28,8 @@ def write_tracks(path: str, data: np.ndarray, meta: dict[str, Any]) -> list[str]
     words = table.select_dtypes(exclude=["number", "bool"])
     table[words.columns] = words.map(as_text)
     file = Path(path if path.lower().endswith(".csv") else f"{path}.csv")
-    with staged(file.parent, (file.name,)) as staging:
-        table.rename(columns=as_text).to_csv(staging / file.name, index=False)
+    if file.name.lower() in TABLES and (result_folder(file.parent) or is_batch_folder(file.parent)):
+        raise TrackerError(f"{file} is part of a result. Save the layer under another name.")
+    with staged(file.parent, (file.name,)) as stage:
+        table.rename(columns=as_text).to_csv(stage.path / file.name, index=False)
     return [str(file)]

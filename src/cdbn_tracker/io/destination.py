@@ -1,23 +1,21 @@
-"""Write files whole or not at all, and never over others unasked."""
+"""The files of a result, and the places where they may be written."""
 
 from __future__ import annotations
 
-import errno
 import hashlib
 import json
 import re
-import shutil
-import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
-from cdbn_tracker.errors import DiskFullError, ResultExistsError, TrackerError
+from cdbn_tracker.errors import ResultExistsError, TrackerError
+from cdbn_tracker.io.staging import hidden_in, is_set_aside, settle, writing
 
 PRODUCT = "napari-cdbn-tracker"
-STAGING = ".cdbn-"
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+RECORD = "batch.json"  # what a batch wrote in a folder, and from what
 MODEL = "fine-tuned.safetensors"
 # run.json comes last, and completes a result.
 FILES = ("tracks.csv", "cells.csv", "outlines.npz", "review.npz", MODEL, "run.json")
@@ -36,7 +34,23 @@ def result_folder(path: str | PathLike) -> Path | None:
     """The result that a path names: its folder, or its run.json."""
     path = Path(path).expanduser()
     folder = path.parent if path.name == "run.json" else path
+    settle(folder)
     return folder if all((folder / n).is_file() for n in ("run.json", "outlines.npz")) else None
+
+
+def is_batch_folder(folder: Path) -> bool:
+    """Whether a batch has written there, even one that was stopped before the plate's tables."""
+    if result_folder(folder):
+        return False
+    records = (file for file in folder.glob(f"*/{RECORD}") if not is_set_aside(file.parent))
+    return "failed" in read_record(folder) or any(result_folder(file.parent) for file in records)
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    """The content of a folder's batch.json. It is empty if that is missing or damaged."""
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads((folder / RECORD).read_bytes()))
+    return {}
 
 
 def check_destination(
@@ -44,12 +58,19 @@ def check_destination(
 ) -> Path:
     """Refuse a place where saving would replace something unasked, or cannot work."""
     folder = Path(folder).expanduser()
+    settle(folder)
     with writing(folder):
         nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
         if not nearest.is_dir():
             raise TrackerError(f"{nearest} is a file, and saving there needs a folder.")
-        (trial := _hidden_in(nearest)).mkdir()  # permissions say little on a share, or on Windows
+        (trial := hidden_in(nearest)).mkdir()  # permissions say little on a share, or on Windows
         trial.rmdir()
+    check_free(folder, names, overwrite=overwrite)
+    return folder
+
+
+def check_free(folder: Path, names: tuple[str, ...], *, overwrite: bool) -> None:
+    """Refuse names that are taken, unless they are files that may be replaced."""
     for file in (folder / name for name in names):
         if file.is_dir():
             raise TrackerError(f"{file} is a folder, and saving needs that name for a file.")
@@ -57,7 +78,6 @@ def check_destination(
             raise ResultExistsError(
                 f"{folder} already holds {file.name}. Choose another place, or use --overwrite."
             )
-    return folder
 
 
 def export_kinds(export: Iterable[str] | str) -> set[str]:
@@ -75,6 +95,10 @@ def check_result(
     An export that another program has changed since is the user's own, and is never replaced.
     """
     asked = export_kinds(export)
+    if is_batch_folder(folder := Path(folder).expanduser()):
+        raise TrackerError(
+            f"{folder} holds the results of a plate, and not of one movie. Choose another place."
+        )
     folder = check_destination(folder, overwrite=overwrite)
     earlier = {kind for kind, name in EXPORTS.items() if is_untouched(folder, name)}
     for kind in asked - earlier:
@@ -116,52 +140,3 @@ def check_model_file(file: str | Path, *, overwrite: bool) -> Path:
     if file.suffix.lower() != ".safetensors":
         raise TrackerError(f"The name of a model file ends in .safetensors, unlike {file}.")
     return check_destination(file.parent, overwrite=overwrite, names=(file.name,)) / file.name
-
-
-@contextmanager
-def writing(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        kind = DiskFullError if error.errno in NO_ROOM else TrackerError
-        raise kind(f"Could not write {folder}: {error.strerror or error}.") from error
-
-
-@contextmanager
-def staged(folder: Path, names: tuple[str, ...]) -> Iterator[Path]:
-    """A hidden folder in which to write these files. They move into `folder` if all goes well."""
-    exists = folder.exists()
-    staging = _hidden_in(folder if exists else folder.parent)
-    try:
-        with writing(folder):
-            staging.mkdir(parents=True)
-            yield staging
-            if exists:
-                _move_in(staging, folder, names)
-            else:
-                staging.rename(folder)
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
-
-
-def _hidden_in(folder: Path) -> Path:
-    return folder / f"{STAGING}{uuid.uuid4().hex}"
-
-
-def _move_in(staging: Path, folder: Path, names: tuple[str, ...]) -> None:
-    """Swap the staged files for any old ones, and put those back if that fails."""
-    old = staging.with_name(staging.name + "-replaced")
-    old.mkdir()
-    moves = [(folder / name, old / name) for name in reversed(names) if (folder / name).exists()]
-    moves += [(staging / name, folder / name) for name in names if (staging / name).exists()]
-    done = []
-    try:
-        for source, target in moves:
-            source.rename(target)
-            done.append((source, target))
-    except BaseException:
-        for source, target in reversed(done):
-            target.rename(source)
-        old.rmdir()
-        raise
-    shutil.rmtree(old)

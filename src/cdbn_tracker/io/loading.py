@@ -20,6 +20,7 @@ from cdbn_tracker.io.destination import MODEL
 from cdbn_tracker.io.results import Result
 from cdbn_tracker.io.review_file import Notes
 from cdbn_tracker.io.run_file import FORMAT_VERSION, read_run
+from cdbn_tracker.io.staging import settle
 from cdbn_tracker.limits import MAX_BYTES, MAX_NUCLEI, check_count
 from cdbn_tracker.outlines import Outlines
 from cdbn_tracker.settings import Settings
@@ -49,6 +50,7 @@ def load(folder: str | Path) -> Result:
     """Open a result folder. Nothing in it is unpickled or run."""
     folder = Path(folder).expanduser()
     file = folder / "run.json"
+    settle(folder)
     try:
         run = read_run(file)
         is_first, boxes = run["format_version"] == 1, Settings(**run["settings"]).has_boxes

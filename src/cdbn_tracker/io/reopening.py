@@ -18,6 +18,7 @@ from cdbn_tracker.io.masks import open_masks
 from cdbn_tracker.io.movies import open_movie
 from cdbn_tracker.io.results import Result
 from cdbn_tracker.io.review_file import Notes
+from cdbn_tracker.io.staging import is_set_aside
 from cdbn_tracker.lazy import LazyArray
 from cdbn_tracker.lineage import INTENSITY, SHAPE, Fate, Lineage, Track, nucleus_type
 from cdbn_tracker.movie import Movie, Reading
@@ -135,6 +136,8 @@ def find_masks(saved: Snapshot, movie: Movie) -> Movie | None:
 
 def _places(run: dict[str, Any], folder: Path | None) -> Iterator[Path]:
     if path := run["movie"]["path"]:
+        if folder and is_set_aside(folder.resolve()):
+            yield from _places(run, folder.resolve().parent)
         if folder and run.get("movie_from_here"):
             yield folder / run["movie_from_here"]
         yield Path(path)

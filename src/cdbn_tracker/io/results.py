@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+import warnings
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,17 +23,39 @@ from cdbn_tracker.io.destination import (
     FILES,
     MODEL,
     TABLES,
+    check_free,
     check_model_file,
     check_result,
     digests,
-    staged,
 )
+from cdbn_tracker.io.replacing import holds_other_work
 from cdbn_tracker.io.review_file import Notes
+from cdbn_tracker.io.staging import staged
 from cdbn_tracker.outlines import Outlines
 from cdbn_tracker.work import Snapshot
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+class Saved(NamedTuple):
+    """Where a result was saved, and where the one that it replaced is, if that was kept."""
+
+    folder: Path
+    kept: Path | None
+
+    @property
+    def note(self) -> str:
+        """What the user must be told, if anything."""
+        return f"The replaced result had other work in it, and is kept in {self.kept}" * bool(
+            self.kept
+        )
+
+    def announced(self) -> Path:
+        """The folder, after any note has been given as a warning to whoever called `save`."""
+        if self.kept:
+            warnings.warn(self.note, stacklevel=3)
+        return self.folder
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,12 +109,22 @@ class Result:
         """Write the result folder, whole or not at all. Other files in it are left alone.
 
         `export` adds any of "ctc", "geff", "trackmate", "png" and "svg". The exports of a result
-        that is replaced are written anew, so that none is out of date.
+        that is replaced are written anew, so that none is out of date. If that result has
+        corrections which this one lacks, it is kept in a folder that a warning names.
         """
-        folder, exports = check_result(folder, overwrite=overwrite, export=export)
-        with staged(folder, (*(EXPORTS[kind] for kind in exports), *FILES)) as staging:
-            self.write(staging, folder, exports)
-        return folder
+        return self.store(folder, overwrite=overwrite, export=export).announced()
+
+    def store(self, folder: str | Path, *, overwrite: bool, export: Iterable[str] | str) -> Saved:
+        """As `save`, for an interface that tells the user in its own way."""
+        place, exports = check_result(folder, overwrite=overwrite, export=export)
+
+        def keep_old() -> bool:
+            check_free(place, FILES, overwrite=overwrite)  # another may have saved meanwhile
+            return holds_other_work(place, self.run)
+
+        with staged(place, (*(EXPORTS[kind] for kind in exports), *FILES), keep_old) as stage:
+            self.write(stage.path, place, exports)
+        return Saved(place, stage.kept)
 
     def write(self, staging: Path, folder: Path, exports: list[str]) -> None:
         """Fill an empty folder, whose files will be moved to `folder`."""
@@ -131,6 +164,6 @@ def save_model(model: bytes | None, file: str | Path, *, overwrite: bool) -> Pat
     if model is None:
         raise TrackerError("This result has no model to save.")
     file = check_model_file(file, overwrite=overwrite)
-    with staged(file.parent, (file.name,)) as staging:
-        (staging / file.name).write_bytes(model)
+    with staged(file.parent, (file.name,)) as stage:
+        (stage.path / file.name).write_bytes(model)
     return file

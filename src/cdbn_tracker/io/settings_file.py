@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, get_type_hints
 
 from cdbn_tracker.errors import TrackerError
-from cdbn_tracker.io.destination import result_folder, staged
+from cdbn_tracker.io.destination import result_folder
+from cdbn_tracker.io.staging import staged
 from cdbn_tracker.settings import Settings
 
 PERSONAL = ("position", "device")  # they belong to one movie or one machine
@@ -19,8 +20,8 @@ def save_settings(settings: Settings, file: Path) -> Path:
         raise TrackerError(f"Settings need a .json file of their own, unlike {file}.")
     model = settings.model and str(Path(settings.model).expanduser().resolve())
     kept = {name: value for name, value in asdict(settings).items() if name not in PERSONAL}
-    with staged(file.parent, (file.name,)) as staging:
-        (staging / file.name).write_text(json.dumps(kept | {"model": model}, indent=2) + "\n")
+    with staged(file.parent, (file.name,)) as stage:
+        (stage.path / file.name).write_text(json.dumps(kept | {"model": model}, indent=2) + "\n")
     return file
 
 

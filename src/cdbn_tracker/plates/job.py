@@ -20,16 +20,18 @@ from cdbn_tracker.io.destination import (
     EXPORTS,
     FILES,
     PRODUCT,
+    RECORD,
     TABLES,
     check_result,
     digest,
     digests,
-    staged,
+    read_record,
 )
 from cdbn_tracker.io.masks import open_masks
 from cdbn_tracker.io.micro_manager import continuations
 from cdbn_tracker.io.movies import open_entry
 from cdbn_tracker.io.plates import Entry
+from cdbn_tracker.io.staging import settle, staged
 from cdbn_tracker.movie import Movie
 from cdbn_tracker.network import SHIPPED_STATES, starting_file
 from cdbn_tracker.settings import FOR_BOXES, Settings, Start
@@ -38,7 +40,6 @@ from cdbn_tracker.wells import Place
 if TYPE_CHECKING:
     from cdbn_tracker.io.results import Result
 
-RECORD = "batch.json"  # what a batch wrote in a folder, and from what
 WITHOUT_EFFECT = {"device": None, "pattern": None}  # on what a movie's result should be
 
 
@@ -119,6 +120,7 @@ class Job:
 
     def found(self) -> dict[str, str]:
         """The digests of the result's files, as they are now."""
+        settle(self.folder)
         return digests(self.folder, FILES)
 
     def standing(self, found: dict[str, str]) -> Standing:
@@ -140,13 +142,17 @@ class Job:
             result = track_movie(movie, self.clicks, masks, on_progress, lambda miss: None)
         _, exports = check_result(self.folder, overwrite=True, export=self.exports)
         names = (RECORD, *(EXPORTS[kind] for kind in exports), *FILES)
-        with suppress(_CorrectedError), staged(self.folder, names) as staging:
-            result.write(staging, self.folder, exports)
-            written = digests(staging, FILES)
-            origin = {"source": self.source, "inputs": self.inputs, "key": key, "written": written}
-            write_record(staging, origin | self._description(result, movie, written))
-            if self.standing(self.found()) is Standing.CORRECTED:
+
+        def keep_old() -> bool:
+            if self.standing(digests(self.folder, FILES)) is Standing.CORRECTED:
                 raise _CorrectedError
+            return False
+
+        with suppress(_CorrectedError), staged(self.folder, names, keep_old) as stage:
+            result.write(stage.path, self.folder, exports)
+            written = digests(stage.path, FILES)
+            origin = {"source": self.source, "inputs": self.inputs, "key": key, "written": written}
+            write_record(stage.path, origin | self._description(result, movie, written))
 
     def described(self, found: dict[str, str]) -> dict[str, Any]:
         """The folder's record, with a summary of the result as it is now."""
@@ -158,8 +164,8 @@ class Job:
             with suppress(TrackerError):
                 movie = self.open()
             record |= self._description(load(self.folder), movie, found)
-            with staged(self.folder, (RECORD,)) as staging:
-                write_record(staging, record)
+            with staged(self.folder, (RECORD,)) as stage:
+                write_record(stage.path, record)
         return record
 
     def _description(self, result: Result, movie: Movie | None, files: dict) -> dict[str, Any]:
@@ -177,12 +183,6 @@ class Job:
 
 class _CorrectedError(Exception):
     """Someone saved the result while it was being made anew."""
-
-
-def read_record(folder: Path) -> dict[str, Any]:
-    with suppress(OSError, ValueError, TypeError):
-        return dict(json.loads((folder / RECORD).read_bytes()))
-    return {}
 
 
 def write_record(folder: Path, record: dict[str, Any]) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,15 +11,15 @@ from filelock import FileLock, Timeout
 
 from cdbn_tracker.errors import ResultExistsError, TrackerError
 from cdbn_tracker.io.destination import (
-    STAGING,
+    RECORD,
     TABLES,
     check_destination,
     digests,
+    read_record,
     result_folder,
-    staged,
-    writing,
 )
-from cdbn_tracker.plates.job import RECORD, Job, hashed, read_record, write_record
+from cdbn_tracker.io.staging import staged, writing
+from cdbn_tracker.plates.job import Job, hashed, write_record
 from cdbn_tracker.plates.outcome import Outcome, Status
 from cdbn_tracker.plates.plan import Plan
 
@@ -52,13 +51,6 @@ def claimed(out: Path, jobs: list[Job], *, overwrite: bool) -> Iterator[None]:
         lock.release()
 
 
-def sweep(out: Path, jobs: list[Job]) -> None:
-    """Remove what killed processes had begun to write."""
-    for folder in (out, *(job.folder for job in jobs)):
-        for staging in folder.glob(f"{STAGING}{'?' * 32}"):
-            shutil.rmtree(staging, ignore_errors=True)
-
-
 def write(out: Path, plan: Plan, outcomes: list[Outcome]) -> pd.DataFrame:
     """The plate's tables and report, unless they are up to date. Return the table of wells."""
     from cdbn_tracker.plates.merge import merge, write_csv
@@ -73,7 +65,8 @@ def write(out: Path, plan: Plan, outcomes: list[Outcome]) -> pd.DataFrame:
     key = hashed([plan.layout.columns, rows])
     if record.get("key") == key and record.get("written") == digests(out, TOP):
         return wells.table
-    with staged(out, (*TOP, RECORD)) as staging:
+    with staged(out, (*TOP, RECORD)) as stage:
+        staging = stage.path
         merge(staging, outcomes, wells.layout)
         write_csv(staging / WELLS, wells.table)
         write_report(staging / REPORT, plan.plate.name, wells)

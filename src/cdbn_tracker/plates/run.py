@@ -8,8 +8,10 @@ from contextlib import closing, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.io.destination import read_record
+from cdbn_tracker.io.staging import sweep
 from cdbn_tracker.plates import output
-from cdbn_tracker.plates.job import Job, Standing, read_record
+from cdbn_tracker.plates.job import Job, Standing
 from cdbn_tracker.plates.outcome import Outcome, Status, outcome_of
 from cdbn_tracker.plates.plan import Plan, Request
 
@@ -62,7 +64,8 @@ def run(request: Request, plan: Plan) -> Generator[Update, None, Finished]:
         try:
             yield from _track(waiting, request, faults)
         finally:
-            output.sweep(out, waiting)
+            for folder in (out, *(job.folder for job in waiting)):
+                sweep(folder)
         yield Update(1)
         outcomes = [outcome_of(job, faults[job.place.movie]) for job in plan.jobs]
         wells = output.write(out, plan, outcomes)
