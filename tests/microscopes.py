@@ -68,8 +68,12 @@ def write_zarr(folder, tczyx, scale=(1,) * 5, units=(None,) * 5, version=2):
     group.attrs.update(ome if version == 2 else {"ome": ome})
 
 
-def write_lif(file, scenes, metres=0.645e-6, seconds=1800, claimed_frames=None):
-    """`scenes` has an array of (tile, time, channel, y, x) for each name."""
+def write_lif(file, scenes, metres=0.645e-6, seconds=1800, claimed_frames=None, minutes=()):
+    """`scenes` has an array of (tile, time, channel, y, x) for each name, and `minutes` a stamp
+    for each of its images.
+    """
+    stamps = " ".join(f"{133 * 10**15 + round(6e8 * at):x}" for at in np.ravel(minutes))
+    stamps = stamps and f"<TimeStampList>{stamps}</TimeStampList>"
     elements, blocks = "", b""
     for number, (name, pixels) in enumerate(scenes.items()):
         steps, block = np.ascontiguousarray(pixels).strides, f"MemBlock_{number}"
@@ -90,7 +94,8 @@ def write_lif(file, scenes, metres=0.645e-6, seconds=1800, claimed_frames=None):
         )
         elements += (
             f'<Element Name="{name}" UniqueID="{number}"><Data><Image><ImageDescription><Channels>'
-            f"{channels}</Channels><Dimensions>{dimensions}</Dimensions></ImageDescription></Image>"
+            f"{channels}</Channels><Dimensions>{dimensions}</Dimensions></ImageDescription>"
+            f"{stamps}</Image>"
             f'</Data><Memory Size="{pixels.nbytes}" MemoryBlockID="{block}"/><Children/></Element>'
         )
         head = struct.pack("<BQBI", 42, pixels.nbytes, 42, len(block)) + block.encode("utf-16-le")
@@ -103,8 +108,12 @@ def write_lif(file, scenes, metres=0.645e-6, seconds=1800, claimed_frames=None):
     file.write_bytes(head + xml.encode("utf-16-le") + blocks)
 
 
-def write_nd2(file, positions, microns=0.645, milliseconds=1_800_000.0, claimed_frames=None):
-    """`positions` has an array of (time, channel, y, x) for each name."""
+def write_nd2(
+    file, positions, microns=0.645, milliseconds=1_800_000.0, claimed_frames=None, minutes=None
+):
+    """`positions` has an array of (time, channel, y, x) for each name, and `minutes` the stamps
+    by time and position, if they are not `milliseconds` apart.
+    """
     frames, channels, height, width = next(iter(positions.values())).shape
     images = [p[t].transpose(1, 2, 0) for t in range(frames) for p in positions.values()]
     points = {f"i{n:010}": {"dPosName": name} for n, name in enumerate(positions)}
@@ -131,6 +140,8 @@ def write_nd2(file, positions, microns=0.645, milliseconds=1_800_000.0, claimed_
         "ImageMetadataSeqLV|0!": _variant("SLxPictureMetadata", picture),
         "CustomData|AcqTimesCache!": (
             np.arange(len(images)) // len(positions) * milliseconds
+            if minutes is None
+            else np.multiply(minutes, 6e4)
         ).tobytes(),
         **{f"ImageDataSeq|{n}!": bytes(8) + image.tobytes() for n, image in enumerate(images)},
     }
@@ -164,12 +175,13 @@ def _variant(name, value):
     return head + struct.pack({1: "<?", 3: "<I", 6: "<d"}[kind], value)
 
 
-def write_micro_manager(file, images, microns=0.0, milliseconds=0, **summary):
+def write_micro_manager(file, images, microns=0.0, milliseconds=0, minutes=None, **summary):
     """`images` has one for each (channel, plane, time, position)."""
     summary = json.dumps({"MicroManagerVersion": "2.0", "Frames": 99, **summary}).encode()
     start, pages, index = 40 + len(summary), b"", []
     for number, (at, image) in enumerate(images.items(), 1):
-        own = json.dumps({"PixelSizeUm": microns, "ElapsedTime-ms": at[2] * milliseconds})
+        elapsed = at[2] * milliseconds if minutes is None else 6e4 * minutes[at[2]]
+        own = json.dumps({"PixelSizeUm": microns, "ElapsedTime-ms": elapsed})
         own = own.encode() + b"\0"
         index += [*at, here := start + len(pages)]
         pixels = here + 2 + 12 * 11 + 4
@@ -183,6 +195,78 @@ def write_micro_manager(file, images, microns=0.0, milliseconds=0, **summary):
     marks = (54773648, start + len(pages), 483765892, 0, 99384722, 0, 2355492, len(summary))
     head = b"II*\0" + struct.pack("<9I", start, *marks) + summary
     file.write_bytes(head + pages + np.array([3453623, len(images), *index], "<u4").tobytes())
+
+
+def write_ndtiff(folder, images, **summary):
+    """`images` has the axes, the pixels and the minutes of each. Half go in a second file."""
+    summary = json.dumps(summary).encode()
+    folder.mkdir(parents=True, exist_ok=True)
+    halves = {"run_NDTiffStack.tif": images[::2], "run_NDTiffStack_1.tif": images[1::2]}
+    entries = {}
+    for name, own in halves.items():
+        content = (
+            b"II*\0"
+            + struct.pack("<6I", 28 + len(summary), 483729, 3, 3, 2355492, len(summary))
+            + summary
+        )
+        for number, (axes, image, minutes) in enumerate(own, 1):
+            record = json.dumps({"ElapsedTime-ms": 6e4 * minutes}).encode()
+            pixels = len(content) + 2 + 12 * 9 + 4
+            more, (height, width) = pixels + image.nbytes, image.shape
+            sizes = {256: width, 257: height, 258: 16, 259: 1, 262: 1, 273: pixels, 278: height}
+            tags = [(tag, 4, 1, n) for tag, n in (sizes | {279: image.nbytes}).items()]
+            tags += [(51123, 2, len(record), more)]
+            content += struct.pack("<H", 9) + b"".join(struct.pack("<HHII", *tag) for tag in tags)
+            content += struct.pack("<I", (more + len(record)) * (number < len(own)))
+            content += image.tobytes() + record
+            texts = (struct.pack("<I", len(t)) + t.encode() for t in (json.dumps(axes), name))
+            sizes = struct.pack("<8I", pixels, width, height, 1, 0, more, len(record), 0)
+            entries[str(axes)] = b"".join(texts) + sizes
+        (folder / name).write_bytes(content)
+    index = b"".join(entries[str(axes)] for axes, _, _ in images)
+    (folder / "NDTiff.index").write_bytes(index)
+
+
+def write_metaseries(file, image, time, channel):
+    """An image of MetaMorph or MetaXpress, with pixels of 0.65 µm."""
+    properties = {
+        "spatial-calibration-state": ("bool", "on"),
+        "spatial-calibration-x": ("float", 0.65),
+        "spatial-calibration-units": ("string", "um"),
+        "acquisition-time-local": ("time", f"{time:%Y%m%d %H:%M:%S}.000"),
+        "_IllumSetting_": ("string", channel),
+    }
+    xml = "".join(f'<prop id="{n}" type="{t}" value="{v}"/>' for n, (t, v) in properties.items())
+    xml = f"<MetaData><PlaneInfo>{xml}</PlaneInfo></MetaData>"
+    return write(file, image, description=xml, metadata=None, software="MetaSeries")
+
+
+def write_prairie(folder, cycles):
+    """Each cycle is its start in seconds, its stage position and (time, channel, y, x) pixels."""
+    images, files = "", {}
+    for n, (start, place, pixels) in enumerate(cycles, 1):
+        sizes = " ".join(f'Size{a}="{s}"' for a, s in zip("TCYX", pixels.shape, strict=True))
+        links = planes = ""
+        for t, c in np.ndindex(pixels.shape[:2]):
+            files[name := f"TSeries-005_Cycle{n:05}_Ch{c + 1}_{t + 1:06}.ome.tif"] = pixels[t, c]
+            links += f'<TiffData FirstC="{c}" FirstT="{t}" PlaneCount="1" IFD="0">'
+            links += f'<UUID FileName="{name}">{name}</UUID></TiffData>'
+            planes += (
+                f'<Plane DeltaT="{6 * t}" PositionX="{place}" TheC="{c}" TheT="{t}" TheZ="0"/>'
+            )
+        images += (
+            f'<Image ID="Image:{n}" Name="Sequence:{n}"><AcquisitionDate>2022-01-25T01:'
+            f'{start // 60:02}:{start % 60:02}</AcquisitionDate><Pixels DimensionOrder="XYZCT" '
+            f'{sizes} SizeZ="1" Type="uint16">{links}{planes}</Pixels></Image>'
+        )
+    first = next(iter(files))
+    for name, image in files.items():
+        inside = images if name == first else f'<BinaryOnly MetadataFile="{first}" UUID="{first}"/>'
+        xml = '<?xml version="1.0"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2012-06"'
+        write(
+            folder / name, image, description=f'{xml} UUID="{name}">{inside}</OME>', metadata=None
+        )
+    return [folder / name for name in files]
 
 
 def write_stk(file, planes, minutes, z_distance=0, focus=None, microns=None, name=""):

@@ -15,6 +15,7 @@ from distributed import LocalCluster
 import cdbn_tracker
 from cdbn_tracker import Review, TrackerError, load
 from cdbn_tracker.analysis import summaries
+from cdbn_tracker.analysis.clock import Clock
 from cdbn_tracker.plates import job
 from cdbn_tracker.plates.cluster import size
 
@@ -119,7 +120,7 @@ def test_each_movie_gives_the_tables_of_track(batch, tmp_path, out, colony):
         same_tables(Review(out / name).result(), clean)
     sites, seen = cells[cells["well"] == "B03"], tracks[tracks["well"] == "B03"]
     expected, row = (
-        summaries.statistics(seen, sites.astype({"mitotic_arrest": "boolean"}), 30),
+        summaries.statistics(seen, sites.astype({"mitotic_arrest": "boolean"}), Clock.even(45, 30)),
         wells.loc["B03"],
     )
     assert expected["complete_cycles"] > 0

@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from cdbn_tracker import Settings, track
+from cdbn_tracker.analysis.clock import Clock
 from cdbn_tracker.analysis.sequences import Spans, cheapest_paths
 from cdbn_tracker.analysis.study import study
 from cdbn_tracker.analysis.summaries import cycle_curve, median_age, mitotic_index
+from cdbn_tracker.io.stamps import stamped
 from cdbn_tracker.lineage import Lineage, Track, nucleus_type
 from cdbn_tracker.movie import Movie, Stack
 from cdbn_tracker.simulation.colony import Scenario
@@ -21,7 +23,7 @@ from cdbn_tracker.simulation.filming import simulate
 LETTERS = {"interphase": "i", "mitotic": "m", "dead": "d", "multinucleate": "u"}
 
 
-def studied(*cells, frames=40, **settings):
+def studied(*cells, frames=40, stamps=(), **settings):
     """Each cell is (parent_id, first frame, how it looks in each frame). A dot is a gap."""
     tracks = []
     for track_id, (parent_id, first, looks) in enumerate(cells, 1):
@@ -30,9 +32,8 @@ def studied(*cells, frames=40, **settings):
         nuclei["frame"], nuclei["position"] = np.add(seen, first), 50
         nuclei["chances"] = 255 * np.eye(4)[["imdu".index(looks[n]) for n in seen]]
         tracks.append(Track(track_id, parent_id, nuclei))
-    movie = Movie(
-        Stack(np.zeros((frames, 100, 100)), "TYX"), Settings(**{"interval": 30} | settings)
-    )
+    stack = stamped(Stack(np.zeros((frames, 100, 100)), "TYX"), stamps, "own")
+    movie = Movie(stack, Settings(**{"interval": None if len(stamps) else 30} | settings))
     return study(Lineage(tracks), movie, 20, {})
 
 
@@ -79,11 +80,34 @@ def test_fates_and_durations():
     np.testing.assert_array_equal(cells["mitosis_min"], [60, 90, 210, nan, nan])
     np.testing.assert_array_equal(cells["death_frame"], [nan, nan, 16, nan, nan])
     assert list(cells["mitotic_arrest"]) == [False, False, True, False, pd.NA]
-    curve = cycle_curve(cells, 30)
+    curve = cycle_curve(cells, Clock.even(40, 30))
     assert list(curve["age_frames"]) == [3, 10, 12, 26]
     np.testing.assert_allclose(curve["undivided"], [1, 2 / 3, 2 / 3, 2 / 3])
     assert median_age(curve).isna().all()
     assert list(mitotic_index(tables.tracks)[[2, 6, 10, 17]]) == [1, 0, 0.5, 0]
+
+
+def test_durations_follow_the_stamps_and_a_pause_is_no_arrest():
+    stamps = 30 * np.arange(40) + 300 * (np.arange(40) >= 12)
+    cells = studied(
+        (0, 0, "iimm"),
+        (1, 4, "iiiiiimm"),  # divides during the pause
+        (1, 4, "iiiiiiii"),  # is lost during it
+        (2, 12, "miiiiimm"),
+        (2, 12, "mii"),
+        (4, 20, "mii"),
+        (4, 20, "mii"),
+        stamps=stamps,
+    ).cells
+    np.testing.assert_array_equal(cells["cycle_min"][:4], [np.nan, 540, np.nan, 240])
+    np.testing.assert_array_equal(cells["mitosis_min"][:4], [60, 360, np.nan, 60])
+    assert list(cells["mitotic_arrest"][:4]) == [False, pd.NA, False, False]
+    curve = cycle_curve(cells, Clock(stamps, 30))
+    assert curve.to_numpy().tolist() == [
+        [3, 90, 6, 0, 3, 1],
+        [8, 240, 3, 1, 1, pytest.approx(2 / 3)],
+        [8, 540, 1, 1, 0, 0],
+    ]
 
 
 def test_without_an_interval_minutes_and_arrest_are_unknown():

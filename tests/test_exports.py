@@ -61,6 +61,29 @@ def test_anothers_reader_loads_the_trackmate_file(gappy, tmp_path):
     assert ElementTree.parse(file).find("*/ImageData").get("filename")[:-1] == NAME[:-1]
 
 
+@pytest.mark.parametrize(
+    ("options", "width", "unit"),
+    [
+        ({}, 1, "pixel"),
+        ({"resolution": (72, 72)}, 1, "pixel"),
+        ({"resolution": (100, 100)}, 0.01, "inch"),
+        ({"resolution": (4e4, 4e4), "resolutionunit": "centimeter"}, 0.25, "micron"),
+        ({"imagej": True, "resolution": (0.004, 0.004), "metadata": {"unit": "nm"}}, 250, "nm"),
+        ({"ome": True, "metadata": {"axes": "TYX", "PhysicalSizeX": 0.25}}, 0.25, "micron"),
+    ],
+)
+def test_trackmates_spots_lie_on_the_image_whatever_size_was_given(
+    gappy, movie, tmp_path, options, width, unit
+):
+    tifffile.imwrite(file := tmp_path / "movie.tif", movie, **options)
+    run = gappy.run | {"movie": gappy.run["movie"] | {"path": str(file)}}
+    folder = replace(gappy, run=run).save(tmp_path / "out", export="trackmate")
+    xml = ElementTree.parse(folder / "trackmate.xml")
+    assert xml.find("Model").get("spatialunits") == unit
+    assert float(xml.find("*/ImageData").get("pixelwidth")) == width
+    assert float(xml.find(".//Spot").get("POSITION_X")) == gappy.tracks["x"][0] * width
+
+
 def test_figures_keep_text_as_text(gappy, tmp_path):
     folder = gappy.save(tmp_path, export="png, svg")
     names = ["cycles", "mitotic-index", "traces", "tree"]

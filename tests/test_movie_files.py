@@ -199,10 +199,18 @@ def test_a_lazy_array_indexes_like_numpy(parts, ellipsis):
     np.testing.assert_array_equal(lazy[key], TCYX[key], strict=True)
 
 
-def test_a_file_larger_than_the_cache_is_read_an_image_at_a_time(movie, tmp_path, monkeypatch):
-    monkeypatch.setattr("cdbn_tracker.io.tiff.CACHE_BYTES", movie.nbytes)
-    both = np.stack([movie, movie[::-1]], 1)
-    tifffile.imwrite(tmp_path / "long.tif", both, imagej=True, byteorder=">")
-    pixels = opened(tmp_path / "long.tif").stack.pixels
-    assert not isinstance(pixels, np.memmap)
-    np.testing.assert_array_equal(pixels, both)
+@pytest.mark.parametrize("options", [{"imagej": True, "byteorder": ">"}, {"compression": "zlib"}])
+def test_a_file_that_is_rewritten_while_open_is_named(tmp_path, options):
+    tifffile.imwrite(file := tmp_path / "a.tif", TCYX, **options)
+    movie = opened(file)
+    np.testing.assert_array_equal(movie.stack.pixels, TCYX)
+    tifffile.imwrite(file, TCYX[:2], **options)
+    with pytest.raises(TrackerError, match=r"a\.tif has changed since it was opened"):
+        movie.frame(11)
+
+
+def test_a_file_that_is_moved_while_open_is_still_read(tmp_path):
+    tifffile.imwrite(file := tmp_path / "a.tif", TYX)
+    movie = opened(file)
+    file.rename(tmp_path / "b.tif")
+    np.testing.assert_array_equal(movie.frame(11)[0], TYX[11])

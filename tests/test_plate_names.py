@@ -191,7 +191,7 @@ def test_a_well_without_its_first_channel_is_a_fault(tmp_path):
     for t in range(3):
         files[t, 0, 0].unlink()
     jobs = plan(Request(tmp_path, tmp_path / "out", cdbn_tracker.Settings())).jobs
-    assert ["of the channel 1" in job.account() for job in jobs] == [False, False, True]
+    assert ["of the channel 1" in job.entry.fault for job in jobs] == [False, False, True]
 
 
 @given(st.sets(st.integers(1, 38), max_size=12), st.sampled_from([1, 7, 30]), st.randoms())

@@ -8,6 +8,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
+from cdbn_tracker.analysis.clock import Clock
 from cdbn_tracker.analysis.measure import at_border
 from cdbn_tracker.analysis.sequences import Spans
 from cdbn_tracker.analysis.tables import IDS
@@ -38,7 +39,7 @@ def cells_table(
     lineage: Lineage, table: pd.DataFrame, movie: Movie, diameter: float, arrest_hours: float
 ) -> pd.DataFrame:
     """A row per cell, from the intensity table. A duration needs both of its ends seen."""
-    tracks, minutes = Spans.of(table["track_id"].to_numpy()), movie.interval.value or math.nan
+    tracks, clock = Spans.of(table["track_id"].to_numpy()), Clock.of(movie)
     first, last = (table.iloc[rows].set_index("track_id", drop=False) for rows in tracks)
     born, divided = first["parent_id"] > 0, first["track_id"].isin(list(lineage.daughters))
     dead = _is(table["state"], State.DEAD)
@@ -71,16 +72,18 @@ def cells_table(
         cycle_frames=np.where(born & divided, tracks.lengths, math.nan),
         death_frame=table["frame"][dead].groupby(table["track_id"][dead]).min(),
     )
-    mitosis, longest, unfinished = _mitoses(_stretches(table, "state", cells))
-    known = first["state"].notna() & (minutes > 0)
-    arrested = longest.reindex(cells.index) * minutes > 60 * arrest_hours
-    decided = known & (arrested | ~cells.index.isin(unfinished))
+    mitoses = _mitoses(_stretches(table, "state", cells, clock))
+    whole = mitoses["start_seen"] & mitoses["end_seen"]
+    longest = mitoses.loc[whole, ["frames", "minutes"]].groupby(level=0).max()
+    arrested = mitoses["watched"].groupby(level=0).max().reindex(cells.index) > 60 * arrest_hours
+    open_ended = mitoses.index[~whole | (mitoses["minutes"] > 60 * arrest_hours)]
+    decided = first["state"].notna() & clock.is_known & (arrested | ~cells.index.isin(open_ended))
     cells = cells.assign(
-        cycle_min=cells["cycle_frames"] * minutes,
-        mitosis_frames=mitosis,
-        mitosis_min=mitosis * minutes,
+        cycle_min=np.where(born & divided, clock.lasted(first["frame"], last["frame"]), math.nan),
+        mitosis_frames=longest["frames"],
+        mitosis_min=longest["minutes"],
         mitotic_arrest=arrested.astype("boolean").where(decided),
-        **_phase_frames(_stretches(table, "phase", cells)) * minutes,
+        **_phase_minutes(_stretches(table, "phase", cells, clock)),
     )
     return cells[list(CELL_TYPES)].astype(CELL_TYPES).reset_index(drop=True)
 
@@ -104,7 +107,7 @@ def _first_that_holds(conditions: dict, otherwise: str) -> np.ndarray:
     return np.select(list(conditions.values()), list(map(str, conditions)), str(otherwise))
 
 
-def _stretches(table: pd.DataFrame, column: str, cells: pd.DataFrame) -> pd.DataFrame:
+def _stretches(table: pd.DataFrame, column: str, cells: pd.DataFrame, clock: Clock) -> pd.DataFrame:
     """A row for each stretch in which a cell keeps one value of a column."""
     ids, frame = table["track_id"].to_numpy(), table["frame"].to_numpy()
     runs = Spans.of(ids, table[column].factorize()[0])
@@ -113,6 +116,8 @@ def _stretches(table: pd.DataFrame, column: str, cells: pd.DataFrame) -> pd.Data
     return own[[]].assign(
         value=table[column].array[runs.first],
         frames=runs.lengths,
+        minutes=clock.lasted(frame[runs.first], frame[runs.last]),
+        watched=clock.watched(frame[runs.first], frame[runs.last]),
         from_birth=opens & own["birth_seen"],
         start_seen=~opens | own["birth_seen"],
         end_seen=~closes | own["division_seen"],
@@ -120,18 +125,12 @@ def _stretches(table: pd.DataFrame, column: str, cells: pd.DataFrame) -> pd.Data
     )
 
 
-def _mitoses(stretches: pd.DataFrame) -> tuple[pd.Series, pd.Series, pd.Index]:
-    """By cell, the frames of its longest whole mitosis, and of its longest at all.
-
-    Last come the cells with a mitosis that was seen only in part. What a newborn cell shows of
-    its mother's mitosis does not count.
-    """
-    mitoses = stretches[_is(stretches["value"], State.MITOTIC) & ~stretches["from_birth"]]
-    whole, frames = mitoses["start_seen"] & mitoses["end_seen"], mitoses["frames"]
-    return frames[whole].groupby(level=0).max(), frames.groupby(level=0).max(), frames.index[~whole]
+def _mitoses(stretches: pd.DataFrame) -> pd.DataFrame:
+    """What a newborn cell shows of its mother's mitosis does not count."""
+    return stretches[_is(stretches["value"], State.MITOTIC) & ~stretches["from_birth"]]
 
 
-def _phase_frames(stretches: pd.DataFrame) -> pd.DataFrame:
+def _phase_minutes(stretches: pd.DataFrame) -> pd.DataFrame:
     """A phase counts if the cell went through it once, and on to the next or to a division."""
     columns, value = {}, stretches["value"]
     cut_by_death = value.isna().groupby(level=0).shift(-1, fill_value=False)
@@ -141,6 +140,6 @@ def _phase_frames(stretches: pd.DataFrame) -> pd.DataFrame:
         inside = value.isin(phases)
         entries = (inside & ~inside.groupby(level=0).shift(fill_value=False)).groupby(level=0).sum()
         counts = whole[inside].groupby(level=0).all().reindex(entries.index, fill_value=False)
-        frames = stretches["frames"][inside].groupby(level=0).sum().reindex(entries.index)
-        columns[column] = frames.where(counts & (entries == 1))
+        minutes = stretches["minutes"][inside].groupby(level=0).sum(min_count=1)
+        columns[column] = minutes.reindex(entries.index).where(counts & (entries == 1))
     return pd.DataFrame(columns)

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from cdbn_tracker.analysis import summaries, tree
+from cdbn_tracker.analysis.clock import Clock
 from cdbn_tracker.analysis.sequences import Spans
 from cdbn_tracker.analysis.study import Tables
 from cdbn_tracker.analysis.views import COLOURS, default_measure, measures
@@ -34,17 +35,14 @@ class Subject(NamedTuple):
     column: str | None
 
     @property
-    def interval(self) -> float | None:
-        return self.run["calibration"]["interval_min"]["value"]
-
-    @property
-    def step(self) -> float:
-        """One frame, in the unit of the time axes."""
-        return self.interval / 60 if self.interval else 1
+    def clock(self) -> Clock:
+        """In the unit of the time axes."""
+        times, step = minutes = Clock.of_run(self.run)
+        return Clock(times / 60, step / 60) if minutes.is_known else Clock.even(len(times), 1)
 
     @property
     def unit(self) -> str:
-        return "h" if self.interval else "frames"
+        return "h" if Clock.of_run(self.run).is_known else "frames"
 
     @property
     def measure(self) -> str:
@@ -89,44 +87,42 @@ def save_figure(figure: Figure, file: Path | IO[bytes], kind: str, dpi: float = 
 
 def _traces(axes: Axes, subject: Subject) -> str | None:
     """Each mother up to her division, and each daughter from it."""
-    tracks, cells = subject.tracks, subject.cells.set_index("track_id")
+    tracks, cells, clock = subject.tracks, subject.cells.set_index("track_id"), subject.clock
     own = cells.loc[tracks["track_id"]].set_index(tracks.index)
-    sides = (
-        (tracks["frame"] - own["last_frame"])[own["division_seen"]],
-        (tracks["frame"] - own["first_frame"] + 1)[own["birth_seen"]],
-    )
+    sides = (own["last_frame"][own["division_seen"]], own["first_frame"][own["birth_seen"]] - 1)
     if sides[0].empty:
         return "No division has been seen."
-    for frames in sides:
-        rows, time = tracks.loc[frames.index], frames * subject.step
+    for division in sides:
+        rows = tracks.loc[division.index]
+        time = clock.at(rows["frame"]) - clock.at(division)
         points = np.column_stack([time, rows[subject.measure]])
         lines = np.split(points, Spans.of(rows["track_id"].to_numpy()).first[1:])
         lines = lines[:: len(lines) // MOST_TRACES + 1]
         alpha = np.clip(3 / np.sqrt(len(lines)), 0.15, 0.7)
         axes.add_collection(LineCollection(lines, colors=GREY, linewidths=0.6, alpha=alpha))
-        values = rows[subject.measure].groupby(time)
+        values = rows[subject.measure].groupby((time / clock.step).round() * clock.step)
         enough = values.count() >= FEWEST * values.count().max()
         low, middle, high = (values.quantile(share)[enough] for share in (0.25, 0.5, 0.75))
         axes.fill_between(low.index, low, high, color=BLUE, alpha=0.25, linewidth=0, zorder=3)
         axes.plot(middle, color=BLUE, linewidth=2, zorder=4)
-    axes.axvline(subject.step / 2, color="black", linestyle=":", linewidth=1)
+    axes.axvline(clock.step / 2, color="black", linestyle=":", linewidth=1)
     axes.set(xlabel=f"Time from division ({subject.unit})", ylabel=subject.label())
     axes.set_title(f"{cells['division_seen'].sum()} divisions: median and quartiles", size="medium")
     return None
 
 
 def _tree(axes: Axes, subject: Subject) -> str | None:
-    tracks, cells, step = subject.tracks, subject.cells, subject.step
+    tracks, cells, clock = subject.tracks, subject.cells, subject.clock
     if cells.empty:
         return "There are no tracks."
     lane = tree.lanes(cells)
-    y, time = lane.loc[tracks["track_id"]].to_numpy(), tracks["frame"].to_numpy() * step
-    dashes = np.array([(time - step / 2, y), (time + step / 2, y)]).transpose(2, 0, 1)
+    y, frame = lane.loc[tracks["track_id"]].to_numpy(), tracks["frame"].to_numpy()
+    dashes = np.array([(clock.at(frame + side), y) for side in (-0.5, 0.5)]).transpose(2, 0, 1)
+    forks = tree.forks(cells, lane)
+    forks[..., 0] = clock.at(forks[..., 0])
     width = np.clip(40 * axes.figure.bbox_inches.height / (lane.max() + 1), 0.4, 6)  # type: ignore[union-attr]
     style = {"linewidths": width, "rasterized": len(dashes) > MOST_VECTORS, "antialiaseds": False}
-    axes.add_collection(
-        LineCollection(list(tree.forks(cells, lane) * (step, 1)), colors=GREY, lw=0.6)
-    )
+    axes.add_collection(LineCollection(list(forks), colors=GREY, lw=0.6))
     lines = LineCollection(list(dashes), **style)
     axes.add_collection(lines)
     column, keys = subject.column or ("phase" if tracks["phase"].notna().any() else ""), []
@@ -141,7 +137,7 @@ def _tree(axes: Axes, subject: Subject) -> str | None:
         axes.figure.colorbar(lines, label=subject.label(), aspect=40, extend="both")
     if len(died := cells[cells["fate"] == Fate.DIED]):
         keys += axes.plot(
-            died["death_frame"].fillna(died["last_frame"]) * step,
+            clock.at(died["death_frame"].fillna(died["last_frame"])),
             lane.loc[died["track_id"]],
             "kx",
             label="died",
@@ -153,18 +149,20 @@ def _tree(axes: Axes, subject: Subject) -> str | None:
     roots = cells["track_id"][cells["parent_id"] == 0]
     roots = roots.iloc[:: int(len(roots) / axes.figure.bbox_inches.height / 4) + 1]  # type: ignore[union-attr]
     axes.set_yticks(lane.loc[roots], roots, fontsize="x-small")
-    axes.set(xlim=(-step, time.max() + step), ylim=(lane.max() + 1, -1))
+    axes.set(xlim=clock.at([-1, frame.max() + 1]), ylim=(lane.max() + 1, -1))
     axes.set(xlabel=f"Time ({subject.unit})", ylabel="Lineage")
     return None
 
 
 def _cycles(axes: Axes, subject: Subject) -> str | None:
-    curve = summaries.cycle_curve(subject.cells, subject.interval)
+    curve = summaries.cycle_curve(subject.cells, Clock.of_run(subject.run))
     if curve.empty:
         return "No birth has been seen."
-    age, counts = curve["age_frames"] * subject.step, axes.twinx()
-    width = curve["age_frames"].max() // 50 + 1
-    edges = (np.arange(0, curve["age_frames"].max() + width + 1, width) + 0.5) * subject.step
+    age, step = (curve["age_min"] / 60).fillna(curve["age_frames"]), subject.clock.step
+    oldest, counts = round(age.max() / step), axes.twinx()
+    width = oldest // 50 + 1
+    edges = (np.arange(0, oldest + width + 1, width) + 0.5) * step
+    edges[0] = min(edges[0], age.min())
     counts.hist(age, list(edges), weights=curve["divided"], color=GREY, alpha=0.5)
     counts.set(ylabel="Complete cycles", ylim=(0, None))
     counts.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
@@ -184,7 +182,7 @@ def _mitotic_index(axes: Axes, subject: Subject) -> str | None:
     index = 100 * summaries.mitotic_index(subject.tracks)
     if index.empty:
         return "No nucleus has a state."
-    time, window = index.index * subject.step, 2 * (len(index) // 24) + 1
+    time, window = subject.clock.at(index.index), 2 * (len(index) // 24) + 1
     axes.plot(time, index, ".", color=GREY, markersize=4, label="each frame", clip_on=False)
     smooth = index.rolling(window, center=True, min_periods=1).mean()
     axes.plot(time, smooth, color=BLUE, label=f"mean of {window} frames")

@@ -29,17 +29,18 @@ USUAL_INTERVAL = 30  # minutes. Frames that lie closer repeat each other, and co
 CUT_OFF_WEIGHT = 0.1  # the edge of the image makes any nucleus look like a metaphase plate
 
 
-def call_states(
-    lineage: Lineage, tracks: Spans, gap: np.ndarray, interval: float | None
-) -> np.ndarray:
-    """For each row of the intensity table, the number of its `State`."""
+def call_states(lineage: Lineage, tracks: Spans, gap: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """For each row of the intensity table, the number of its `State`.
+
+    `steps` has the minutes from each row's frame to the next, or NaN.
+    """
     chances, cut_off = lineage.column("chances"), lineage.column("touches_border")
     surprise = -np.log(np.arange(256, dtype=np.float32) / 255 + LEAST_CHANCE)
     costs = np.zeros((len(gap), len(RARITY)), np.float32)
     costs[~gap] = surprise[chances[:, STATE_OF_STEP]]
     costs[np.flatnonzero(~gap)[cut_off]] *= CUT_OFF_WEIGHT
     costs += RARITY
-    costs *= min((interval or USUAL_INTERVAL) / USUAL_INTERVAL, 1) ** 0.7
+    costs *= (np.fmin(steps / USUAL_INTERVAL, 1) ** 0.7).astype(np.float32)[:, None]
     cells = lineage.tracks.values()
     costs[tracks.first] += [BORN if cell.parent_id else FOUND for cell in cells]
     for cell, last in zip(cells, tracks.last.tolist(), strict=True):

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cdbn_tracker.analysis.cells import cells_table
+from cdbn_tracker.analysis.clock import Clock
 from cdbn_tracker.analysis.phases import call_phases
 from cdbn_tracker.analysis.sequences import UNKNOWN, Spans
 from cdbn_tracker.analysis.states import call_states
@@ -27,7 +28,8 @@ def study(lineage: Lineage, movie: Movie, diameter: float, levels: dict[int, flo
     table, settings = tracks_table(lineage, movie), movie.settings
     tracks, states = Spans.of(table["track_id"].to_numpy()), np.full(len(table), UNKNOWN, np.int8)
     if len(table) and settings.has_marker and not settings.has_boxes:
-        states = call_states(lineage, tracks, table["gap"].to_numpy(), movie.interval.value)
+        steps = Clock.of(movie).lasted(table["frame"], table["frame"])
+        states = call_states(lineage, tracks, table["gap"].to_numpy(), steps)
         table["state"] = _named(states, State)
     if len(table) and (sensor := settings.reporters):
         phases = call_phases(table, tracks, sensor, levels)

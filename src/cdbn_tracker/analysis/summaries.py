@@ -7,20 +7,25 @@ import math
 import numpy as np
 import pandas as pd
 
+from cdbn_tracker.analysis.clock import Clock
 from cdbn_tracker.lineage import Fate, State
 
 
-def cycle_curve(cells: pd.DataFrame, interval: float | None) -> pd.DataFrame:
+def cycle_curve(cells: pd.DataFrame, clock: Clock | None = None) -> pd.DataFrame:
     """Kaplan-Meier's estimate of the share of cells that have not divided by each age.
 
     It takes every cell whose birth was seen. One that did not divide is censored when it was last
-    seen alive.
+    seen alive. Ages are in minutes if the clock has them, with the most frames that each spans.
     """
     born = cells[cells["birth_seen"]]
-    ages = (born["death_frame"] - 1).fillna(born["last_frame"]) + 1 - born["first_frame"]
-    curve = kaplan_meier(ages.to_numpy(int), born["division_seen"], ~born["division_seen"])
-    curve.insert(1, "age_min", curve["age"] * (interval or math.nan))
-    return curve.rename(columns={"age": "age_frames"})
+    first, divided = born["first_frame"].to_numpy(int), born["division_seen"].to_numpy(bool)
+    last = (born["death_frame"] - 1).fillna(born["last_frame"]).to_numpy(int)
+    ages = frames = last + 1 - first
+    if clock and clock.is_known:
+        ages = np.where(divided, clock.lasted(first, last), clock.watched(first, last))
+    curve = kaplan_meier(ages, divided, ~divided).rename(columns={"age": "age_min"})
+    curve.insert(0, "age_frames", pd.Series(frames).groupby(ages).max().to_numpy())
+    return curve.assign(age_min=math.nan) if ages is frames else curve
 
 
 def kaplan_meier(ages: np.ndarray, divided: np.ndarray, censored: np.ndarray) -> pd.DataFrame:
@@ -44,8 +49,8 @@ def mitotic_index(tracks: pd.DataFrame) -> pd.Series:
     return index.rename("mitotic_index")
 
 
-def statistics(tracks: pd.DataFrame, cells: pd.DataFrame, interval: float | None) -> pd.Series:
-    curve, arrests = cycle_curve(cells, interval), cells["mitotic_arrest"].astype(float)
+def statistics(tracks: pd.DataFrame, cells: pd.DataFrame, clock: Clock) -> pd.Series:
+    curve, arrests = cycle_curve(cells, clock), cells["mitotic_arrest"].astype(float)
     median, deaths = median_age(curve), (cells["fate"] == Fate.DIED).sum()
     values = {
         "cells": len(cells),
@@ -54,7 +59,7 @@ def statistics(tracks: pd.DataFrame, cells: pd.DataFrame, interval: float | None
         "mitotic_arrests": arrests.sum(min_count=1),
         "complete_cycles": curve["divided"].sum(),
         "censored_cycles": curve["censored"].sum(),
-        "median_cycle_frames": median["age_frames"],
+        "median_cycle_frames": median_age(cycle_curve(cells))["age_frames"],
         "median_cycle_min": median["age_min"],
         "median_mitosis_min": cells["mitosis_min"].dropna().median(),
         "mean_mitotic_index": mitotic_index(tracks).mean(),

@@ -55,7 +55,7 @@ def tracks_table(lineage: Lineage, movie: Movie) -> pd.DataFrame:
         **dict(zip(IDS, family[ids[own]].T, strict=True)),
         "frame": frame,
         **dict(zip(("y", "x", "y_um", "x_um"), np.c_[position, microns].round(3).T, strict=True)),
-        "time_min": frame * (movie.interval.value or math.nan),
+        "time_min": movie.times[frame],
         **dict(zip(SHAPE, map(seen, lineage.column("shape").round(3).T), strict=True)),
         "confidence": seen(lineage.column("confidence").round(4)),
         "state": unknown,

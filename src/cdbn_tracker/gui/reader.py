@@ -30,7 +30,7 @@ class ChannelArray(LazyArray):
 
     def __init__(self, movie: Movie, channel: int) -> None:
         shape, dtype = (movie.frames, *movie.shape), movie.stack.pixels.dtype.newbyteorder("=")
-        super().__init__(shape, dtype, 1, lambda t: np.asarray(movie.frame(t)[channel], dtype))
+        super().__init__(shape, dtype, 1, lambda t: np.asarray(movie.stored(t)[channel], dtype))
         self.movie, self.channel = movie, channel
 
 

@@ -146,7 +146,7 @@ def _stack_of(layer: Image) -> Stack:
         stack,
         labels=labels,
         pixel_size=size if size.value else stack.pixel_size,
-        interval=step if step.value else stack.interval,
+        interval=step if step.value and not stack.stamps else stack.interval,
     )
 
 

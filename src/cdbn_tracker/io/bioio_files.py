@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import threading
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,8 +14,10 @@ import numpy as np
 
 from cdbn_tracker.axes import letters
 from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.io import container_stamps
 from cdbn_tracker.io.calibration import Calibration, interval, pixel_size
-from cdbn_tracker.io.tiff import blaming
+from cdbn_tracker.io.faults import Watch, blaming
+from cdbn_tracker.io.stamps import calibrated
 from cdbn_tracker.lazy import LazyArray
 from cdbn_tracker.limits import check_sizes
 from cdbn_tracker.movie import Reading, Stack
@@ -29,6 +31,7 @@ class Format(NamedTuple):
     package: str
     calibrate: Callable[[Any, str], tuple[Reading, Reading]]  # from a reader, and a source's name
     claims: Callable[[Path], list[dict[str, int]]] = lambda path: []  # each image's sizes
+    times: Callable[[Path, int, int], np.ndarray] = lambda *_: np.zeros(0)  # of a scene and tile
 
 
 def zarr_attributes(path: Path) -> dict[str, Any] | None:
@@ -56,6 +59,9 @@ def open_with_bioio(path: Path, position: Position) -> Stack:
             f"Install it with: pip install {kind.package}"
         ) from error
     with blaming(path, kind.name):
+        guard = (
+            partial(blaming, path, kind.name) if path.is_dir() else Watch(path, kind.name).reading
+        )
         found = _time_lapses(kind, module.Reader, path.resolve(), path.stat().st_mtime_ns)
         reader = module.Reader(path)
         names = distinct([name for name, _, _ in found])
@@ -63,19 +69,19 @@ def open_with_bioio(path: Path, position: Position) -> Stack:
         reader.set_scene(scene)
         array = reader.xarray_dask_data.isel({TILE: tile}, missing_dims="ignore")
         channels = tuple(map(str, reader.channel_names or ()))
-        read = Calibration(*kind.calibrate(reader, f"{kind.name} metadata"), channels)
+        size, step = kind.calibrate(reader, f"{kind.name} metadata")
+        read = Calibration(size, step, channels, kind.times(path, scene, tile), kind.name)
     labels, data, lock = letters(array.dims), array.data, threading.Lock()
 
     def block(*index: int) -> np.ndarray:
         # An ND2 file is closed after each read. In a Dask worker, the default is the cluster.
-        with lock, blaming(path, kind.name):
+        with lock, guard():
             return data[index].compute(scheduler="synchronous")
 
     pixels = LazyArray(data.shape, data.dtype, labels.find("T") + 1, block)
     where = str(path), str(path.resolve())
-    return Stack(
-        pixels, labels, *where, labels_hold=True, positions=names, position=chosen, **read._asdict()
-    )
+    stack = Stack(pixels, labels, *where, labels_hold=True, positions=names, position=chosen)
+    return calibrated(stack, read)
 
 
 @lru_cache(8)
@@ -102,13 +108,10 @@ def _time_lapses(
 
 
 def _nd2(reader: Any, source: str) -> tuple[Reading, Reading]:
-    """An uncalibrated file states a pixel of 1 µm. The steps that were taken beat the plan's."""
+    """An uncalibrated file states a pixel of 1 µm."""
     volume = reader.xarray_dask_data.attrs["unprocessed"]["metadata"].channels[0].volume
     width, height = np.multiply(volume.axesCalibration, volume.axesCalibrated)[:2]
-    taken = interval(_step(reader), "ms", source)
-    return pixel_size(width, "µm", source, height), taken if taken.value else _planned(
-        reader, source
-    )
+    return pixel_size(width, "µm", source, height), _planned(reader, source)
 
 
 def _lif(reader: Any, source: str) -> tuple[Reading, Reading]:
@@ -129,7 +132,7 @@ def _planned(reader: Any, source: str) -> Reading:
 
 
 def _step(reader: Any) -> float:
-    """In a unit that differs from reader to reader. 0 if the frames are only counted."""
+    """In seconds, or 0 if the frames are only counted."""
     times = np.asarray(reader.xarray_dask_data.coords.get("T", ()))
     return float(np.median(np.diff(times))) if len(times) > 1 and times.dtype.kind == "f" else 0
 
@@ -162,8 +165,8 @@ def _zarr_claims(path: Path) -> list[dict[str, int]]:
 
 
 FORMATS = {
-    ".nd2": Format("ND2", "bioio-nd2", _nd2, _nd2_claims),
-    ".lif": Format("LIF", "bioio-lif", _lif, _lif_claims),
-    ".czi": Format("CZI", "bioio-czi", _czi),
+    ".nd2": Format("ND2", "bioio-nd2", _nd2, _nd2_claims, container_stamps.nd2_times),
+    ".lif": Format("LIF", "bioio-lif", _lif, _lif_claims, container_stamps.lif_times),
+    ".czi": Format("CZI", "bioio-czi", _czi, times=container_stamps.czi_times),
     ".zarr": Format("OME-Zarr", "bioio-ome-zarr", _zarr, _zarr_claims),
 }

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io.bioio_files import FORMATS, is_zarr_image, zarr_attributes
+from cdbn_tracker.io.continued import first_files
 from cdbn_tracker.io.destination import EXPORTS, result_folder
-from cdbn_tracker.io.micro_manager import continued_from
 from cdbn_tracker.io.tiff import SUFFIXES
 
 GLANCE = 2000  # names
@@ -51,7 +51,7 @@ def listings(
         if not is_folder[name]:
             if why := _why_not(path):
                 left_out[path] = why
-            elif not continued_from(path):
+            else:
                 images.append(path)
         elif _is_image_folder(path):
             images.append(path)
@@ -59,7 +59,8 @@ def listings(
             left_out[path] = "a folder that lies too deep"
         else:
             yield from listings(path, depth, skip, (*folders, name))
-    yield Listing(folders, images, left_out, not (images or exports or any(is_folder.values())))
+    is_bare = not (images or exports or any(is_folder.values()))
+    yield Listing(folders, first_files(images), left_out, is_bare)
 
 
 def is_image_file(path: Path) -> bool:

@@ -12,10 +12,11 @@ import numpy as np
 from PIL import Image
 
 from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.io.faults import blaming
 from cdbn_tracker.io.folder import templates
 from cdbn_tracker.io.movies import open_stack
 from cdbn_tracker.io.series import Series
-from cdbn_tracker.io.tiff import SUFFIXES, blaming, check_plane, reading
+from cdbn_tracker.io.tiff import SUFFIXES, check_plane, reading
 from cdbn_tracker.lazy import LazyArray
 from cdbn_tracker.movie import Movie, Stack
 from cdbn_tracker.settings import Settings

@@ -1,93 +1,119 @@
-"""Open a Micro-Manager image stack by its index, without the files of the other positions."""
+"""Open Micro-Manager's image stacks and NDTiff files by their indices, one position at a time."""
 
 from __future__ import annotations
 
-import glob
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+import json
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import tifffile
 
 from cdbn_tracker.errors import TrackerError
-from cdbn_tracker.io import calibration
+from cdbn_tracker.io.continued import continuations
+from cdbn_tracker.io.faults import Watch, blaming
 from cdbn_tracker.io.series import Part, Series, assemble
-from cdbn_tracker.io.tiff import blaming, labels_of
-from cdbn_tracker.movie import Reading, Stack
-from cdbn_tracker.positions import Position, choose
+from cdbn_tracker.io.stamps import calibrated
+from cdbn_tracker.io.tiff import labels_of
+from cdbn_tracker.io.tiff_metadata import RECORD_TAG, Record, elapsed, from_micro_manager
+from cdbn_tracker.movie import Stack
+from cdbn_tracker.positions import Position, choose, distinct
 
-CONTINUED = re.compile(r"(.*_MMStack.*)_\d+(\.ome\.tif)")
-
-
-def continued_from(file: Path) -> Path | None:
-    """A stack that passes 4 GB goes on in files that add _1, _2 and so on to its name."""
-    match = CONTINUED.fullmatch(file.name)
-    return first if match and (first := file.with_name(match[1] + match[2])).exists() else None
+NDTIFF_AXES = ("time", "channel", "z")  # any other tells positions apart
 
 
-def continuations(file: Path) -> list[Path]:
-    if "_MMStack" not in file.name:
-        return []
-    others = file.parent.glob(f"{glob.escape(file.name.removesuffix('.ome.tif'))}_*.ome.tif")
-    return sorted(other for other in others if continued_from(other) == file)
+class Index(NamedTuple):
+    """The images of each position, and how to find one's pixels and record from its offset."""
+
+    positions: dict[str, list[Part]]
+    look_up: Callable[[tifffile.TiffFile, int], tuple[int, Record]]
+    channel_names: tuple[str, ...] = ()
 
 
 def open_micro_manager(path: Path, position: Position) -> Stack | None:
     """None if the file is another kind of TIFF."""
     with blaming(path), tifffile.TiffFile(path) as tiff:
-        if not tiff.is_mmstack:
+        if not (tiff.is_ndtiff or tiff.is_mmstack):
             return None
-        page, summary = tiff.pages.first, (tiff.micromanager_metadata or {})["Summary"]
-        blank = np.broadcast_to(np.zeros((), page.dtype), page.shape)
-        image = Stack(blank, labels_of(page), str(path), str(path.resolve()))
-        image = replace(image, **calibration.read_calibration(tiff)._asdict())
-    parts: dict[int, list[Part]] = {}
+        page, summary = tiff.pages.first, (tiff.micromanager_metadata or {}).get("Summary", {})
+        blank, labels = np.broadcast_to(np.zeros((), page.dtype), page.shape), labels_of(page)
+        stored = np.dtype(tiff.byteorder + blank.dtype.char)
+        index = _ndtiff_index(path) if tiff.is_ndtiff else _stack_index(path, summary)
+    names = tuple(index.positions)
+    chosen = choose(names, position, str(path))
+    parts, first = _looked_up(index, names[chosen], blank.nbytes)
+    watches = {file: Watch(file) for file in {part.file for part in parts}}
+
+    def decode(part: Part) -> np.ndarray:
+        with watches[part.file].reading():
+            pixels = np.fromfile(part.file, stored, blank.size, offset=part.offset)
+            return pixels.reshape(blank.shape)
+
+    read = from_micro_manager(first, summary)
+    series = Series(tuple(parts), 0, maker=read.maker)
+    listed = dict(enumerate(index.channel_names or read.channel_names))
+    channels = tuple(listed.get(int(number), "") for number in series.channels)
+    image = Stack(blank, labels, str(path), str(path.resolve()))
+    image = calibrated(image, read._replace(channel_names=channels if any(channels) else ()))
+    return replace(assemble(series, image, decode), positions=names, position=chosen)
+
+
+def _looked_up(index: Index, position: str, image_bytes: int) -> tuple[list[Part], Record]:
+    """Its parts, each with its time stamp and the offset of its pixels, and the first's record."""
+    parts, first = [], Record()
+    for file, own in groupby(index.positions[position], lambda part: part.file):
+        with blaming(file), tifffile.TiffFile(file) as tiff:
+            for part in own:
+                if part.offset + image_bytes > tiff.filehandle.size:
+                    raise TrackerError(f"{file} is cut off: it ends before its last image does.")
+                offset, record = index.look_up(tiff, part.offset)
+                parts.append(part._replace(offset=offset, stamp=elapsed(record)))
+                first = first or record
+    return parts, first
+
+
+def _stack_index(path: Path, summary: Record) -> Index:
+    parts = defaultdict(list)
     for file in (path, *continuations(path)):
-        for channel, plane, time, place, offset in _index(file, blank.nbytes):
-            parts.setdefault(place, []).append(Part(file, time, str(channel), plane, offset))
+        with blaming(file), file.open("rb") as stream:
+            rows = tifffile.read_micromanager_metadata(stream, {"IndexMap"})["IndexMap"]
+        for channel, plane, time, place, offset in rows[rows[:, 4] > 0].tolist():
+            parts[place].append(Part(file, time, str(channel), plane, offset))
     stages = summary.get("StagePositions") or summary.get("InitialPositionList") or []
     labels = {place: stage.get("Label") for place, stage in enumerate(stages)}
-    places = sorted(parts)
-    names = tuple(labels.get(place) or f"Pos{place}" for place in places)
-    chosen = choose(names, position, str(path))
-    own = sorted(parts[places[chosen]], key=lambda part: part[1:4])
-    image = replace(image, interval=_interval(own))
-    stack = assemble(Series(tuple(own), 0), image, _decode)
-    named = tuple(summary.get("ChNames", ()))
-    return replace(stack, channel_names=named, positions=names, position=chosen)
+    names = distinct([labels.get(place) or f"Pos{place}" for place in sorted(parts)])
+    return Index(dict(zip(names, map(parts.__getitem__, sorted(parts)), strict=True)), _page_at)
 
 
-def _index(file: Path, image_bytes: int) -> list[list[int]]:
-    with blaming(file), file.open("rb") as stream:
-        index = tifffile.read_micromanager_metadata(stream, {"IndexMap"})["IndexMap"]
-    if int(index[:, 4].max()) + image_bytes > file.stat().st_size:
-        raise TrackerError(f"{file} is cut off: it ends before its last image does.")
-    return index[index[:, 4] > 0].tolist()
+def _page_at(tiff: tifffile.TiffFile, offset: int) -> tuple[int, Record]:
+    tiff.filehandle.seek(offset)
+    page = tifffile.TiffPage(tiff, 0)
+    return page.dataoffsets[0], page.tags.valueof(RECORD_TAG, {})
 
 
-def _interval(parts: list[Part]) -> Reading:
-    """The steps that were taken, which are longer than planned if there are many positions."""
-    alike = [part for part in parts if part[2:4] == parts[0][2:4]]
-    stamps = []
-    for part in (alike[0], alike[-1]):
-        with _page(part) as page:
-            stamps.append(
-                (part.time, page.tags.valueof("MicroManagerMetadata", {}).get("ElapsedTime-ms", 0))
-            )
-    frames, elapsed = np.diff(np.array(stamps, float), axis=0)[0]
-    return calibration.interval(frames and elapsed / frames, "ms", "Micro-Manager's time stamps")
+def _ndtiff_index(path: Path) -> Index:
+    """Channels that have names are numbered in the order in which they were first taken."""
+    parts, channels, records = defaultdict(list), dict[int | str, int](), {}
+    rows = tifffile.read_ndtiff_index(path.with_name("NDTiff.index"))
+    for axes, file, offset, *_, record, length, _ in rows:
+        time, channel, plane = (axes.get(axis, 0) for axis in NDTIFF_AXES)
+        number = channels.setdefault(
+            channel, len(channels) if isinstance(channel, str) else channel
+        )
+        places = sorted((axis, at) for axis, at in axes.items() if axis not in NDTIFF_AXES)
+        name = " ".join(at if isinstance(at, str) else f"{axis} {at}" for axis, at in places)
+        records[file, offset] = record, length
+        parts[name or "position 0"].append(
+            Part(path.with_name(file), time, str(number), int(plane), offset)
+        )
 
+    def look_up(tiff: tifffile.TiffFile, offset: int) -> tuple[int, Record]:
+        start, length = records[tiff.filename, offset]
+        tiff.filehandle.seek(start)
+        return offset, json.loads(tiff.filehandle.read(length).rstrip(b"\0") or "{}")
 
-def _decode(part: Part) -> np.ndarray:
-    with _page(part) as page:
-        return page.asarray()
-
-
-@contextmanager
-def _page(part: Part) -> Iterator[tifffile.TiffPage]:
-    with blaming(part.file), tifffile.TiffFile(part.file) as tiff:
-        tiff.filehandle.seek(part.offset)
-        yield tifffile.TiffPage(tiff, 0)
+    return Index(dict(parts), look_up, tuple(name for name in channels if isinstance(name, str)))

@@ -105,7 +105,7 @@ class Naming(NamedTuple):
     well: str
     site: str
     time: int | str | None
-    minutes: bool  # whether that time is a clock's
+    stamp: float | None  # that time in minutes, if it is a clock's
     channel: str
     plane: int | None
 
@@ -157,7 +157,7 @@ def _naming(system: System, match: re.Match[str], folder: str) -> Naming:
         well_name(well) or well,
         str(int(site)) if site.isdecimal() else site,
         time,
-        bool(clock),
+        float(time or 0) if clock else None,
         said["channel"],
         int(z[0]) if z else None,
     )

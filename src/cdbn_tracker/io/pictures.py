@@ -8,10 +8,10 @@ import numpy as np
 from PIL import Image
 
 from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.io.faults import blaming
 from cdbn_tracker.io.folder import templates
 from cdbn_tracker.io.listing import picture_files
 from cdbn_tracker.io.series import Part, Series, assemble, check_alike
-from cdbn_tracker.io.tiff import blaming
 from cdbn_tracker.movie import Stack
 
 
@@ -38,8 +38,9 @@ def open_pictures(folder: Path) -> Stack | None:
         check_alike(part.file, (pixels.shape, pixels.dtype), first_file, (first.shape, first.dtype))
         return pixels
 
-    image = Stack(first, "YXS"[: first.ndim], str(folder), str(folder.resolve()))
-    return assemble(Series(movies[0].parts), image, decode)
+    series, where = Series(movies[0].parts), (str(folder), str(folder.resolve()))
+    image = Stack(first, "YXS"[: first.ndim], *where, channel_names=series.channel_names)
+    return assemble(series, image, decode)
 
 
 def _read(file: Path) -> np.ndarray:

@@ -120,8 +120,13 @@ def scan(
             plate.entries += _freely_named(plate, folders, loose, alone=not names)
     for place, members in named.items():
         first = members[0][1]
-        parts = tuple(Part(file, name.time, name.channel, name.plane) for file, name in members)
-        plate.entries.append(Entry(place, Series(parts, first.system.first_time, first.minutes)))
+        parts = tuple(
+            Part(file, name.time, name.channel, name.plane, stamp=name.stamp)
+            for file, name in members
+        )
+        plate.entries.append(
+            Entry(place, Series(parts, first.system.first_time, first.stamp is not None))
+        )
     plate.entries = without_twins(plate.entries)
     return plate
 

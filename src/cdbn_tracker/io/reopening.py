@@ -16,10 +16,10 @@ from cdbn_tracker.analysis.tables import intensity_columns
 from cdbn_tracker.errors import MovieNotFoundError, TrackerError
 from cdbn_tracker.io.masks import open_masks
 from cdbn_tracker.io.movies import open_movie
+from cdbn_tracker.io.renumbering import renumbered
 from cdbn_tracker.io.results import Result
 from cdbn_tracker.io.review_file import Notes
 from cdbn_tracker.io.staging import is_set_aside
-from cdbn_tracker.lazy import LazyArray
 from cdbn_tracker.lineage import INTENSITY, SHAPE, Fate, Lineage, Track, nucleus_type
 from cdbn_tracker.movie import Movie, Reading
 from cdbn_tracker.outlines import Outline, Outlines
@@ -85,15 +85,7 @@ def movie_at(saved: Snapshot, source: Any, settings: Settings) -> Movie:
         if settings.position is None:
             raise
         movie = open_movie(source, replace(settings, position=None))
-    stack, frames = movie.stack, saved.run["movie"]["frames"]
-    if stack.missing and movie.frames - len(stack.missing) == frames:
-        # Before format version 3, time points that were not numbered one by one left no gaps.
-        kept, pixels = np.setdiff1d(range(movie.frames), stack.missing), stack.pixels
-        closed = LazyArray(
-            (frames, *pixels.shape[1:]), pixels.dtype, 1, lambda t: pixels[int(kept[t])]
-        )
-        movie = Movie(replace(stack, pixels=closed, notes=(), missing=()), movie.settings)
-    return checked_movie(saved, movie)
+    return checked_movie(saved, renumbered(movie, saved.run["movie"]))
 
 
 def checked_movie(saved: Snapshot, movie: Movie) -> Movie:

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from cdbn_tracker.analysis import summaries
+from cdbn_tracker.analysis.clock import Clock
 from cdbn_tracker.analysis.study import Tables
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io.destination import (
@@ -87,11 +88,11 @@ class Result:
 
     def statistics(self) -> pd.Series:
         """Counts, and the median cycle length with unfinished cycles censored."""
-        return summaries.statistics(self.tracks, self.cells, self.interval)
+        return summaries.statistics(self.tracks, self.cells, Clock.of_run(self.run))
 
     def cycle_curve(self) -> pd.DataFrame:
         """The Kaplan-Meier estimate of the share of cells that have not divided, by age."""
-        return summaries.cycle_curve(self.cells, self.interval)
+        return summaries.cycle_curve(self.cells, Clock.of_run(self.run))
 
     def mitotic_index(self) -> pd.Series:
         """By frame, the share of the living nuclei that are mitotic."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+from itertools import pairwise
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -54,6 +55,9 @@ def read_run(file: Path) -> dict[str, Any]:
     amounts += [movie[name] for name in ("frames", "height", "width")]
     if run["method"] != settings.method or not all(0 < amount < math.inf for amount in amounts):
         raise ValueError("its method, or one of its sizes, cannot be")
+    _check_form(stamps := movie.get("stamps_min", []), [Real], "stamps_min")
+    if not all(0 <= earlier < later < math.inf for earlier, later in pairwise(stamps)):
+        raise ValueError("its time stamps do not advance")
     check_sizes(file, (movie["height"], movie["width"]), [movie["frames"]])
     return run
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable
@@ -16,13 +17,17 @@ import numpy as np
 import tifffile
 
 from cdbn_tracker.errors import TrackerError
-from cdbn_tracker.io import calibration
+from cdbn_tracker.io.faults import blaming
 from cdbn_tracker.io.naming import natural
-from cdbn_tracker.io.tiff import blaming, labels_of, open_tiff, reading, spans_files, whole_series
+from cdbn_tracker.io.stamps import calibrated, stamped
+from cdbn_tracker.io.tiff import is_part_of_a_set, labels_of, open_tiff, reading, whole_series
+from cdbn_tracker.io.tiff_metadata import read_calibration
 from cdbn_tracker.lazy import LazyArray
 from cdbn_tracker.movie import Stack, some
 
 JITTER = 0.25  # of a step, by which a time point may be early or late
+SHORTEST_STEP_MIN = 1 / 6000  # of a camera that writes a file for each frame
+LONGEST_GAP = 3  # missing time points in a row. A longer wait on a clock is a pause
 MOST_BLANK = 0.8  # the share of a movie beyond which its numbers cannot be a count of frames
 
 
@@ -34,13 +39,14 @@ class Part(NamedTuple):
     channel: str = ""
     plane: int | None = None
     offset: int = 0  # of its page, where a file holds several parts
-    stamp: float | None = None  # when it was taken, in minutes on any clock, if its name says
+    stamp: float | None = None  # when it was taken, in minutes on any clock
 
 
 class Series(NamedTuple):
     parts: tuple[Part, ...]
     first_time: int | None = None  # the number that the first time point should have
     minutes: bool = False  # whether the times are a clock's
+    maker: str = "file names'"  # whose time stamps the parts have
 
     @property
     def channels(self) -> list[str]:
@@ -65,6 +71,7 @@ class Series(NamedTuple):
         if len(numbers) < len(times) or not (step := self.step()):
             return ranks, True
         steps = [(later - earlier) / step for earlier, later in pairwise(numbers)]
+        steps = [1 if self.minutes and size > LONGEST_GAP + 1.5 else size for size in steps]
         late = 0 if self.first_time is None else max(numbers[0] - self.first_time, 0) // step
         frames = list(accumulate(map(round, steps), initial=late * (late <= len(times) / 4)))
         even = all(abs(size - max(round(size), 1)) <= JITTER for size in steps)
@@ -76,17 +83,19 @@ class Series(NamedTuple):
 def open_series(series: Series, name: str) -> Stack:
     """The files hold a frame each if they are numbered by time, and else a whole channel each."""
     files = [part.file for part in series.parts]
-    with reading(files[0]) as tiff:
-        if spans_files(tiff):  # its metadata says where the other files belong
-            return replace(open_tiff(files[0]), name=name)
-        first, read = tiff.series[0], calibration.read_calibration(tiff)
-        pages, labels = slice(len(first)), labels_of(first)
+    if is_part_of_a_set(files[0]):  # its metadata says where the other files belong
+        return replace(open_tiff(files[0]), name=name)
     if len({part.time for part in series.parts}) == 1:
         return _joined(series, name)
+    with reading(files[0]) as tiff:
+        first = tiff.series[0]
+        pages, labels = slice(len(first)), labels_of(first)
+    facts = []
     for file in files:
         with reading(file) as tiff:
             own, *others = whole_series(tiff, file)
             is_movie = others or "T" in labels_of(own)
+            facts.append(read_calibration(tiff, [own]))
         if is_movie:
             raise TrackerError(f"{file} holds a movie of its own. Open that file, not the folder.")
         check_alike(file, (own.shape, own.dtype), files[0], (first.shape, first.dtype))
@@ -98,7 +107,28 @@ def open_series(series: Series, name: str) -> Stack:
         return imagecodecs.tiff_decode(part.file.read_bytes(), pages).reshape(first.shape)
 
     image = Stack(np.broadcast_to(np.zeros((), first.dtype), first.shape), labels, name)
-    return assemble(series, replace(image, **read._asdict()), decode)
+    said = {
+        part.channel: read.channel_names for part, read in zip(series.parts, facts, strict=True)
+    }
+    names = _channel_names(series, said)
+    image = calibrated(image, facts[0]._replace(times=np.zeros(0), channel_names=names))
+    stamps = [np.fmin.reduce(read.times, initial=math.nan) for read in facts]
+    if _tell_time(series.parts, stamps):
+        parts = (part._replace(stamp=at) for part, at in zip(series.parts, stamps, strict=True))
+        series = series._replace(parts=tuple(parts), maker=facts[0].maker)
+    return assemble(series, image, decode)
+
+
+def _tell_time(parts: tuple[Part, ...], stamps: list[float]) -> bool:
+    """Whether the files' own stamps share a clock. Each may count from its own start instead."""
+    spread = np.fmax.reduce(stamps) - np.fmin.reduce(stamps)
+    return spread > SHORTEST_STEP_MIN * (len({part.time for part in parts}) - 1)
+
+
+def _channel_names(series: Series, said: dict[str, tuple[str, ...]]) -> tuple[str, ...]:
+    """Those in the files' names, or else those that each channel's files have inside."""
+    inside = tuple(name for channel in series.channels for name in said.get(channel) or ("",))
+    return series.channel_names or (inside if any(inside) else ())
 
 
 def assemble(series: Series, image: Stack, decode: Callable[[Part], np.ndarray]) -> Stack:
@@ -121,21 +151,24 @@ def assemble(series: Series, image: Stack, decode: Callable[[Part], np.ndarray])
         with blaming(part.file):
             return decode(part).astype(dtype, copy=False)
 
+    is_timed = series.parts[0].stamp is not None
     notes = [
         patchy and f"Frames {some(patchy)} lack a channel or a plane, which is left unmeasured.",
-        not even and "The time points are not evenly numbered, and were taken in their order.",
+        not (even or is_timed)
+        and "The time points are not evenly numbered, and were taken in their order.",
     ]
-    step = calibration.interval(series.step() * (series.minutes and even), "min", "the file names")
-    return replace(
+    stamps = np.full(counts[0], np.nan)
+    for (frame, *_), part in grid.items():
+        stamps[frame] = np.fmin(stamps[frame], np.nan if part.stamp is None else part.stamp)
+    stack = replace(
         image,
         pixels=LazyArray((*(counts[n] for n in axes), *shape), dtype, len(axes), read),
         labels="".join("TCZ"[n] for n in axes) + image.labels,
-        interval=image.interval if image.interval.value else step,
-        channel_names=series.channel_names or image.channel_names,
         notes=tuple(note for note in notes if isinstance(note, str)),
         labels_hold=True,
         missing=tuple(missing),
     )
+    return stamped(stack, stamps, series.maker)
 
 
 def _grid(series: Series, frames: dict) -> tuple[dict[tuple[int, int, int], Part], int]:
@@ -169,6 +202,7 @@ def _joined(series: Series, name: str) -> Stack:
             Path(stack.name), (stack.pixels.shape,), Path(first.name), (first.pixels.shape,)
         )
     files = ", ".join(Path(stack.name).name for stack in stacks.values())
+    said = {channels[channel]: stack.channel_names for (channel, _), stack in stacks.items()}
     outer, inner = (len(channels), planes), first.pixels.shape
     dtype = np.result_type(*(stack.pixels.dtype for stack in stacks.values()))
 
@@ -181,7 +215,7 @@ def _joined(series: Series, name: str) -> Stack:
         labels="CZ" + first.labels,
         notes=(f"The files {files} were taken as its channels or planes.",),
         name=name,
-        channel_names=series.channel_names or first.channel_names,
+        channel_names=_channel_names(series, said),
     )
 
 

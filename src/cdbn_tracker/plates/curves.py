@@ -31,18 +31,23 @@ def charts(conditions: Sequence[Sequence[Summary]]) -> list[Chart]:
     in_hours = all(one["interval"] for movies in conditions for one in movies)
     growth, mitosis, cycles = [], [], []
     for movies in conditions:
-        steps = [one["interval"] / 60 if in_hours else 1 for one in movies]
-        end = max((one["frames"] - 1) * step for one, step in zip(movies, steps, strict=True))
+        clocks = [
+            np.divide(one["times_min"], 60) if in_hours else np.arange(one["frames"])
+            for one in movies
+        ]
+        end = max(times[-1] for times in clocks)
         time = np.linspace(0, end, min(max(one["frames"] for one in movies), POINTS))
         nuclei, called, mitotic = (
-            _counts(movies, steps, time, n) for n in ("nuclei", "called", "mitotic")
+            _counts(movies, clocks, time, n) for n in ("nuclei", "called", "mitotic")
         )
         starts = nuclei.notna() * [one["nuclei"][one["first_frame"]] for one in movies]
         growth.append((time, _ratio(nuclei, starts, 1)))
         mitosis.append((time, 100 * _ratio(mitotic, called, len(time) // SMOOTHING | 1)))
-        curve = cycle_ages(movies, steps)
+        curve = cycle_ages(movies, "age_min" if in_hours else "age_frames")
         undivided = 100 * np.r_[1, curve["undivided"]].repeat(2)[:-1]
-        cycles.append((np.r_[0, curve["age"].to_numpy().repeat(2)], undivided))
+        cycles.append(
+            (np.r_[0, curve["age"].to_numpy().repeat(2)] / (60 if in_hours else 1), undivided)
+        )
     unit = "h" if in_hours else "frames"
     return [
         _chart("Living nuclei, against the start", f"Time ({unit})", growth),
@@ -52,14 +57,14 @@ def charts(conditions: Sequence[Sequence[Summary]]) -> list[Chart]:
 
 
 def _counts(
-    movies: Sequence[Summary], steps: list[float], time: np.ndarray, name: str
+    movies: Sequence[Summary], clocks: list[np.ndarray], time: np.ndarray, name: str
 ) -> pd.DataFrame:
     """A column for each movie, unknown outside the frames that it has."""
     columns = []
-    for one, step in zip(movies, steps, strict=True):
+    for one, times in zip(movies, clocks, strict=True):
         frames = np.arange(one["first_frame"], one["last_frame"] + 1)
         counts = np.array(one[name])[frames]
-        columns.append(np.interp((time / step).round(6), frames, counts, np.nan, np.nan))
+        columns.append(np.interp(time.round(6), times[frames].round(6), counts, np.nan, np.nan))
     return pd.DataFrame(np.transpose(columns))
 
 

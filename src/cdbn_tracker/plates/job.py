@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cdbn_tracker.api import track_movie
 from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.io.continued import continuations
 from cdbn_tracker.io.destination import (
     EXPORTS,
     FILES,
@@ -28,7 +29,6 @@ from cdbn_tracker.io.destination import (
     read_record,
 )
 from cdbn_tracker.io.masks import open_masks
-from cdbn_tracker.io.micro_manager import continuations
 from cdbn_tracker.io.movies import open_entry
 from cdbn_tracker.io.plates import Entry
 from cdbn_tracker.io.staging import settle, staged
@@ -40,6 +40,7 @@ from cdbn_tracker.wells import Place
 if TYPE_CHECKING:
     from cdbn_tracker.io.results import Result
 
+SUMMARY_FORM = 2  # a summary that was saved in another form is made anew
 WITHOUT_EFFECT = {"device": None, "pattern": None}  # on what a movie's result should be
 
 
@@ -159,7 +160,7 @@ class Job:
         from cdbn_tracker.io.loading import load
 
         record = read_record(self.folder)
-        if record.get("described") != found:
+        if record.get("described") != found or record.get("form") != SUMMARY_FORM:
             movie = None
             with suppress(TrackerError):
                 movie = self.open()
@@ -174,7 +175,7 @@ class Job:
 
         summary = summarise(result, movie, self.clicks or ())
         picture = thumbnail(result, movie, summary["last_frame"])
-        return {"described": files, "summary": summary, "thumbnail": picture}
+        return {"described": files, "form": SUMMARY_FORM, "summary": summary, "thumbnail": picture}
 
     def _is_whole(self, found: dict[str, str]) -> bool:
         record = read_record(self.folder)

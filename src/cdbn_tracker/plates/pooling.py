@@ -11,15 +11,18 @@ import pandas as pd
 from cdbn_tracker.analysis.summaries import kaplan_meier, median_age
 from cdbn_tracker.plates.summary import COUNTS, Summary
 
+SAME_PACE = 0.05  # by which measured intervals may differ, if frames are to be compared
+
 
 def pooled(summaries: Sequence[Summary]) -> dict[str, float]:
     """The numbers of a row of wells.csv. A value that any of the movies lacks is unknown."""
-    steps = {one["interval"] for one in summaries}
+    steps = [one["interval"] or 0 for one in summaries]
+    is_one_pace = math.isclose(min(steps), max(steps), rel_tol=SAME_PACE)
     first, last = (
         sum(one["nuclei"][one[end]] for one in summaries) for end in ("first_frame", "last_frame")
     )
-    ages, index = cycle_ages(summaries, [1] * len(summaries)), mitotic_shares(summaries)
-    minutes = None if None in steps else cycle_ages(summaries, [s["interval"] for s in summaries])
+    ages, index = cycle_ages(summaries, "age_frames"), mitotic_shares(summaries)
+    minutes = cycle_ages(summaries, "age_min") if all(steps) else None
     mitoses = [length for one in summaries for length in one["mitosis_min"]]
     return {
         "frames": max(one["frames"] for one in summaries),
@@ -28,7 +31,7 @@ def pooled(summaries: Sequence[Summary]) -> dict[str, float]:
         "growth": last / first if first else math.nan,
         **{name: _sum([one[name] for one in summaries if one["cells"]]) for name in COUNTS},
         "mitotic_index": np.nanmean(index) if np.isfinite(index).any() else math.nan,
-        "median_cycle_frames": median_age(ages)["age"] if len(steps) == 1 else math.nan,
+        "median_cycle_frames": median_age(ages)["age"] if is_one_pace else math.nan,
         "median_cycle_min": math.nan if minutes is None else median_age(minutes)["age"],
         "complete_cycles": ages["divided"].sum(),
         "censored_cycles": ages["censored"].sum(),
@@ -36,12 +39,9 @@ def pooled(summaries: Sequence[Summary]) -> dict[str, float]:
     }
 
 
-def cycle_ages(summaries: Sequence[Summary], steps: Sequence[float]) -> pd.DataFrame:
-    """One Kaplan-Meier curve of all their cells. `steps` has the length of each movie's frame."""
-    rows = [
-        np.reshape(one["ages"], (-1, 3)) * (step, 1, 1)
-        for one, step in zip(summaries, steps, strict=True)
-    ]
+def cycle_ages(summaries: Sequence[Summary], unit: str) -> pd.DataFrame:
+    """One Kaplan-Meier curve of all their cells, by `age_frames` or by `age_min`."""
+    rows = [np.reshape(one[unit], (-1, 3)) for one in summaries]
     return kaplan_meier(*np.concatenate(rows).T)
 
 

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cdbn_tracker.analysis.clock import Clock
+from cdbn_tracker.analysis.summaries import cycle_curve
 from cdbn_tracker.io.results import Result
 from cdbn_tracker.lineage import Fate, State
 from cdbn_tracker.movie import Movie
@@ -27,7 +29,7 @@ def summarise(result: Result, movie: Movie | None, clicks: Sequence[Start]) -> S
         np.bincount(tracks["frame"][rows], minlength=about["frames"]).tolist()
         for rows in (states != State.DEAD, ~states.isin(["", State.DEAD]), states == State.MITOTIC)
     )
-    frames = range(about["frames"])
+    frames, clock = range(about["frames"]), Clock.of_run(result.run)
     first, last = (_first_lit(order, nuclei, movie) for order in (frames, frames[::-1]))
     return {
         **{name: None if pd.isna(counts[name]) else int(counts[name]) for name in COUNTS},
@@ -35,17 +37,23 @@ def summarise(result: Result, movie: Movie | None, clicks: Sequence[Start]) -> S
         "channels": len(result.run["channel_names"]),
         "boxes": "height" in tracks,
         "interval": result.interval,
+        "times_min": clock.times.tolist() if clock.is_known else None,
         "diameter": result.run["diameter_px"],
         "first_frame": first,
         "last_frame": last,
         "nuclei": nuclei,
         "called": called,
         "mitotic": mitotic,
-        "ages": result.cycle_curve()[["age_frames", "divided", "censored"]].to_numpy().tolist(),
+        "age_frames": _ages(cycle_curve(result.cells), "age_frames"),
+        "age_min": _ages(result.cycle_curve(), "age_min") if clock.is_known else None,
         "mitosis_min": result.cells["mitosis_min"].dropna().tolist(),
         "flags": _flags(result, clicks),
         "notes": about["assumed"],
     }
+
+
+def _ages(curve: pd.DataFrame, column: str) -> list[list[float]]:
+    return curve[[column, "divided", "censored"]].to_numpy().tolist()
 
 
 def _first_lit(frames: range, nuclei: list[int], movie: Movie | None) -> int:

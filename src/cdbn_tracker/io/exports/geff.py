@@ -10,16 +10,18 @@ import pandas as pd
 from geff.core_io import write_arrays
 from geff_spec import Axis, DisplayHint, GeffMetadata
 
+from cdbn_tracker.analysis.clock import Clock
 from cdbn_tracker.io.exports.graph import graph
 from cdbn_tracker.io.results import Result
 
 
 def write(result: Result, store: Path) -> None:
     nodes, links = graph(result)
+    step = result.interval if Clock.of_run(result.run).is_even else None
     metadata = GeffMetadata(
         directed=True,
         axes=[
-            _axis("frame", "time", "frame", result.interval, "minute"),
+            _axis("frame", "time", "frame", step, "minute"),
             *(_axis(name, "space", "pixel", result.pixel_size, "micrometer") for name in "yx"),
         ],
         node_props_metadata={},

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from cdbn_tracker.io.destination import PRODUCT
+from cdbn_tracker.io.exports.fiji import Scale, scale_in_fiji
 from cdbn_tracker.io.exports.graph import graph
 from cdbn_tracker.io.results import Result
 from cdbn_tracker.lineage import State
@@ -40,7 +41,7 @@ DIMENSIONS = {  # by a part of a feature's name; the first that fits counts
 
 def write(result: Result, file: Path) -> None:
     nodes, links = graph(result)
-    spots = _spots(nodes, result)
+    spots = _spots(nodes, result, scale := scale_in_fiji(result))
     edges = pd.DataFrame(links, columns=["SPOT_SOURCE_ID", "SPOT_TARGET_ID"])
     edges["LINK_COST"] = (1 - nodes["confidence"].to_numpy()[links[:, 1]]).round(4)
     edges.index = pd.Index(nodes["lineage_id"].to_numpy()[links[:, 1]])
@@ -50,8 +51,9 @@ def write(result: Result, file: Path) -> None:
 
     root = Element("TrackMate", version=VERSION)
     _add(root, "Log").text = _text(f"Written by {PRODUCT} {result.run['product_version']}.")
-    units = "micron" if result.pixel_size else "pixel", "min" if result.interval else "frame"
-    model = _add(root, "Model", spatialunits=units[0], timeunits=units[1])
+    model = _add(
+        root, "Model", spatialunits=scale.unit, timeunits="min" if result.interval else "frame"
+    )
     declarations = _add(model, "FeatureDeclarations")
     for kind, table in (("Spot", spots), ("Edge", edges), ("Track", tracks)):
         _declare(_add(declarations, f"{kind}Features"), table)
@@ -66,7 +68,7 @@ def write(result: Result, file: Path) -> None:
         _add(all_tracks, "Track", name=f"Lineage {lineage}", **tracks.loc[lineage]).text = ROWS
         groups.append(("Edge", rows))
         _add(shown, "TrackID", TRACK_ID=lineage)
-    _settings(_add(root, "Settings"), result)
+    _settings(_add(root, "Settings"), result, scale)
     _add(root, "GUIState", state="ConfigureViews")
     _add(root, "DisplaySettings").text = "{}"
     indent(root)
@@ -77,18 +79,17 @@ def write(result: Result, file: Path) -> None:
             stream.write(f"{_elements(tag, rows)}\n      {after}")
 
 
-def _spots(nodes: pd.DataFrame, result: Result) -> pd.DataFrame:
-    size = result.pixel_size or 1.0
+def _spots(nodes: pd.DataFrame, result: Result, scale: Scale) -> pd.DataFrame:
     features = {
         "QUALITY": nodes["confidence"],
-        "POSITION_X": nodes["x"] * size,
-        "POSITION_Y": nodes["y"] * size,
+        "POSITION_X": nodes["x"] * scale.width,
+        "POSITION_Y": nodes["y"] * scale.height,
         "POSITION_Z": 0.0,
-        "POSITION_T": nodes["frame"] * (result.interval or 1.0),
+        "POSITION_T": nodes["time_min" if result.interval else "frame"].astype(float),
         "FRAME": nodes["frame"],
-        "RADIUS": np.sqrt(nodes["area_px"] / np.pi) * size,
+        "RADIUS": np.sqrt(nodes["area_px"] / np.pi) * scale.width,
         "VISIBILITY": 1,
-        "AREA": nodes["area_px"] * size**2,
+        "AREA": nodes["area_px"] * scale.width * scale.height,
         "CDBN_TRACK": nodes["track_id"],
     }
     if nodes["state"].notna().all():
@@ -108,13 +109,14 @@ def _declare(parent: Element, table: pd.DataFrame) -> None:
         _add(parent, "Feature", **names, dimension=dimension, isint=whole)
 
 
-def _settings(settings: Element, result: Result) -> None:
+def _settings(settings: Element, result: Result, scale: Scale) -> None:
     """TrackMate does not open a file that lacks the filters, although they are empty."""
-    movie, size = result.run["movie"], result.pixel_size or 1.0
+    movie = result.run["movie"]
     path = Path(movie["path"] or "")
     image = {"filename": path.name, "folder": path.parent, "nslices": 1, "nframes": movie["frames"]}
     image |= {"width": movie["width"], "height": movie["height"], "voxeldepth": 1.0}
-    image |= {"pixelwidth": size, "pixelheight": size, "timeinterval": result.interval or 1.0}
+    image |= {"pixelwidth": scale.width, "pixelheight": scale.height}
+    image |= {"timeinterval": result.interval or 1.0}
     _add(settings, "ImageData", **image)
     sides = {"x": movie["width"], "y": movie["height"], "z": 1, "t": movie["frames"]}
     ends = {f"{axis}end": side - 1 for axis, side in sides.items()}
@@ -123,7 +125,7 @@ def _settings(settings: Element, result: Result) -> None:
         settings,
         "DetectorSettings",
         DETECTOR_NAME="MANUAL_DETECTOR",
-        RADIUS=size * result.run["diameter_px"] / 2,
+        RADIUS=scale.width * result.run["diameter_px"] / 2,
     )
     _add(settings, "InitialSpotFilter", feature="QUALITY", value=0.0, isabove="true")
     _add(settings, "SpotFilterCollection")
