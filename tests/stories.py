@@ -124,6 +124,45 @@ def uneven_light(frames, index):
 MISHAPS = [blank, not_a_number, out_of_focus, stage_jump, bleaching, uneven_light]
 
 
+ACTIONS = (
+    *("fix", "divide", "remove_division", "join", "cut", "end", "delete", "add", "accept"),
+    *("click", "track_again", "track_all"),
+)
+
+
+def random_edit(review, rng, action=None):
+    """Cells and frames are any; places are mostly on nuclei, and often near the cell's own."""
+    rows = review.tracks
+    cell = int(rng.choice([*rows["track_id"], 1]))
+    frame = int(rng.choice([*rows["frame"][rows["track_id"] == cell], rng.integers(FRAMES)]))
+
+    def place():
+        at = min(frame + int(rng.choice([0, 0, 0, 1, 3])), FRAMES - 1)
+        known = [(30, 130), (96, 124), (60 + 17 * rng.choice([-1, 1]) * (at > 9), 60 + at)]
+        return (at, *rng.normal(rng.choice([*known, *known, (110, 20)]), 5))
+
+    edits = [
+        ("fix", cell, place()),
+        ("fix", cell, place()),
+        ("divide", cell, place(), place()),
+        ("remove_division", cell),
+        ("join", cell, int(rng.choice([*review.cells["track_id"], 1]))),
+        ("cut", cell, frame),
+        ("end", cell, frame, str(rng.choice(["died", "lost", "left the field"]))),
+        ("delete", cell, frame if rng.random() < 0.7 else None),
+        ("add", place()),
+        ("accept", cell, frame),
+        ("click", place()),
+        ("end", cell, frame, "died"),
+        ("end", cell, FRAMES - 1, "movie ended"),
+        ("track_again",),
+        ("track_all",),
+    ]
+    edits = [edit for edit in edits if action in (None, edit[0])]
+    action, *arguments = edits[rng.integers(len(edits))]
+    getattr(review, action)(*arguments)
+
+
 def assert_valid(result):
     """No pixel is in two nuclei, tracks have no holes, and daughters come in pairs, on time."""
     owners = np.zeros([result.run["movie"][n] for n in ("frames", "height", "width")], int)

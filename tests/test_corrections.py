@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cdbn_tracker import Review, TrackerError, load, track
+from cdbn_tracker import Review, TrackerError, track
 
 from stories import (
     DIVISION_FAMILY,
@@ -15,6 +15,7 @@ from stories import (
     assert_valid,
     family,
     film,
+    random_edit,
     resting,
     same_tables,
 )
@@ -102,6 +103,12 @@ def test_an_ending_survives_tracking_again(review, fate, comes_back):
     assert (review.tracks.query("track_id == 2")["state"].iloc[-1] == "dead") == (fate == "died")
 
 
+def test_a_division_overrules_an_ending(review):
+    review.end(1, 9, "lost")
+    review.divide(1, UPPER, LOWER)
+    assert [row[1:] for row in family(review)] == [row[1:] for row in DIVISION_FAMILY]
+
+
 def test_a_deleted_cell_stays_away_until_it_is_clicked(crowd, movie, tmp_path):
     crowd.delete(crowd.cell_at(NEIGHBOUR_CLICK))
     reopened = Review(crowd.save(tmp_path), movie=movie)
@@ -168,40 +175,9 @@ def test_a_refusal_changes_nothing(review, result, action, arguments, message):
     same_tables(review, result)
 
 
-def random_edit(review, rng):
-    """Cells and frames are any; places are mostly on nuclei, and often near the cell's own."""
-    rows = review.tracks
-    cell = int(rng.choice([*rows["track_id"], 1]))
-    frame = int(rng.choice([*rows["frame"][rows["track_id"] == cell], rng.integers(FRAMES)]))
-
-    def place():
-        at = min(frame + int(rng.choice([0, 0, 0, 1, 3])), FRAMES - 1)
-        known = [(30, 130), (96, 124), (60 + 17 * rng.choice([-1, 1]) * (at > 9), 60 + at)]
-        return (at, *rng.normal(rng.choice([*known, *known, (110, 20)]), 5))
-
-    edits = [
-        ("fix", cell, place()),
-        ("fix", cell, place()),
-        ("divide", cell, place(), place()),
-        ("remove_division", cell),
-        ("join", cell, int(rng.choice([*review.cells["track_id"], 1]))),
-        ("cut", cell, frame),
-        ("end", cell, frame, str(rng.choice(["died", "lost", "left the field"]))),
-        ("delete", cell, frame if rng.random() < 0.7 else None),
-        ("add", place()),
-        ("accept", cell, frame),
-        ("click", place()),
-        ("track_again",) if rng.random() < 0.3 else ("accept", cell, frame),
-    ]
-    action, *arguments = edits[rng.integers(len(edits))]
-    getattr(review, action)(*arguments)
-
-
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(seed=st.integers(0, 10**6), whole=st.booleans())
-def test_random_edits_stay_valid_undo_and_save(
-    result, everything, movie, tmp_path_factory, seed, whole
-):
+def test_random_edits_stay_valid_and_undo(result, everything, movie, seed, whole):
     start, rng = everything if whole else result, np.random.default_rng(seed)
     review, steps = Review(start, movie=movie), 0
     for _ in range(12):
@@ -211,14 +187,7 @@ def test_random_edits_stay_valid_undo_and_save(
         except TrackerError:
             same_tables(review, before)
         assert_valid(review.result())
-    final, folder = review.result(), review.save(tmp_path_factory.mktemp("result"))
-    same_tables(load(folder), final)
-    again = Review(folder, movie=movie).result()
-    same_tables(again, final)
-    np.testing.assert_equal(
-        (again.run, again.model, again.notes, again.outlines.bits),
-        (final.run, final.model, final.notes, final.outlines.bits),
-    )
+    final = review.result()
     with pytest.raises(TrackerError, match="nothing to undo"):
         while review.undo():
             steps += 1

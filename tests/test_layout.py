@@ -22,7 +22,7 @@ ROWS = [
         "outlines",
         "lineage",
     },
-    {"draft", "work"},
+    {"added", "draft", "work"},
     {"network", "simulation"},
     {"analysis"},
     {"tracking"},

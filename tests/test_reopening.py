@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,15 @@ import tifffile
 
 from cdbn_tracker import Review, TrackerError, load, track
 
-from stories import DIVISION_FAMILY, FIRST_CLICK, NEIGHBOUR_CLICK, family, same_tables
+from stories import (
+    ACTIONS,
+    DIVISION_FAMILY,
+    FIRST_CLICK,
+    NEIGHBOUR_CLICK,
+    family,
+    random_edit,
+    same_tables,
+)
 
 SAVED = Path(__file__).parent / "saved"
 
@@ -129,6 +138,38 @@ def test_saved_time_stamps_outlive_a_movie_given_as_an_array(result, movie):
     review.accept(1, 0)
     for reopened in (review, Review(movie, backup=True)):
         assert reopened.result().run["movie"]["stamps_min"] == stamps
+
+
+@pytest.mark.parametrize(("seed", "boxes"), [(0, False), (2, True)])
+def test_saving_and_reopening_changes_nothing(result, movie, boxed, video, tmp_path, seed, boxes):
+    """After each kind of edit, in a random order, on tables with a user's columns."""
+    (start, pixels), rng = (boxed, video) if boxes else (result, movie), np.random.default_rng(seed)
+    tracks = start.tracks.assign(number=range(len(start.tracks)))
+    cells = start.cells.assign(note="=µ").astype({"note": "string"})
+    review = Review(replace(start, tracks=tracks, cells=cells), movie=pixels, backup=True)
+    for action in rng.permutation(("cut", "join", "end", "delete", "accept") if boxes else ACTIONS):
+        for _ in range(20):
+            with suppress(TrackerError):
+                random_edit(review, rng, action)
+                break
+        if review.cells.empty or review.cells["note"].isna().all():
+            review.undo()
+        if rng.random() < 0.2:
+            review.adjust(
+                interval=float(rng.choice([2.5, 100 / 3])), pixel_size=rng.uniform(0.1, 2)
+            )
+        before = review.result()
+        saved = before.save(tmp_path / "saved")
+        again = Review(saved, movie=pixels).result()
+        for one in (load(saved), again):
+            same_tables(one, before)
+        np.testing.assert_equal(
+            (again.run, again.model, again.notes, again.outlines.boxes, again.outlines.bits),
+            (before.run, before.model, before.notes, before.outlines.boxes, before.outlines.bits),
+        )
+        shutil.rmtree(saved)
+    review.adjust(arrest_hours=3)
+    same_tables(Review(pixels, backup=True), review)
 
 
 def test_settings_that_only_change_the_tables(result, movie):

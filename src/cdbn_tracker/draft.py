@@ -54,6 +54,7 @@ class Draft:
             self.daughters[old].remove(track_id)
         if mother:
             self.daughters[mother].append(track_id)
+            self.change(mother, verdict=None)  # dividing overrules an ending
         self.change(track_id, parent_id=mother)
 
     def split(self, track_id: int, frame: int) -> int:

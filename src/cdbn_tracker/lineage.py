@@ -42,6 +42,7 @@ class Fate(StrEnum):
 
 
 ENDINGS = (Fate.DIED, Fate.LEFT, Fate.LOST, Fate.MOVIE_ENDED)  # the fates that a user can give
+CORRECTED = {"edited": True, "checked": True, "confidence": 1}  # a nucleus that a user corrected
 
 
 def nucleus_type(channels: int) -> np.dtype:

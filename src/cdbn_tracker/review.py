@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +19,7 @@ from cdbn_tracker.io.loading import load
 from cdbn_tracker.io.masks import open_masks
 from cdbn_tracker.io.movies import open_movie
 from cdbn_tracker.io.results import Result
+from cdbn_tracker.io.typed_values import changed_tables, reverted_note
 from cdbn_tracker.movie import Movie
 from cdbn_tracker.project import open_project
 from cdbn_tracker.settings import ADJUSTABLE, Box, Click, Settings
@@ -54,9 +56,11 @@ class Review:
         **settings: Any,
     ) -> None:
         folder = result_folder(source) if isinstance(source, str | os.PathLike) else None
-        saved, files = None, list[Path]()
+        saved, files, changed = None, list[Path](), dict[str, pd.DataFrame]()
         if folder or isinstance(source, Result):
-            saved = reopening.snapshot_of(load(folder) if folder else source)
+            result = load(folder) if folder else source
+            saved = reopening.snapshot_of(result)
+            changed = changed_tables(folder, result) if folder else {}
             chosen = replace(reopening.settings_of(saved), **settings)
             if movie is None:
                 opened = reopening.find_movie(saved, folder, chosen, "Pass it as movie=.")
@@ -73,14 +77,16 @@ class Review:
             opened, labels if masks is None else open_masks(masks, opened), saved
         )
         self._journal = recovery.Journal(opened, *files[:1]) if backup else None
+        if changed and (note := reverted_note(changed, self._project.tables)):
+            warnings.warn(note, stacklevel=2)
 
     @property
     def tracks(self) -> pd.DataFrame:
-        return self._project.tables.tracks.copy()
+        return self._project.whole_tables.tracks.copy()
 
     @property
     def cells(self) -> pd.DataFrame:
-        return self._project.tables.cells.copy()
+        return self._project.whole_tables.cells.copy()
 
     def result(self) -> Result:
         """The work as it stands, with its statistics and figures."""

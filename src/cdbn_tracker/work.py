@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from cdbn_tracker.lineage import Lineage
 from cdbn_tracker.settings import Box, Click, Start
+
+if TYPE_CHECKING:
+    from cdbn_tracker.added import AddedColumns
 
 CLICK_SLACK = 0.06  # diameters by which a click may miss an outline that is on show
 WIDE_SLACK = 4 * CLICK_SLACK  # the same, where there is no other nucleus that it could mean
@@ -52,6 +55,7 @@ class Snapshot(NamedTuple):
     run: dict[str, Any]
     model: bytes | None
     samples: np.ndarray  # (N, 2, side, side): each ground-truth patch, and its nucleus's pixels
+    added: AddedColumns | None = None
 
     def work(self) -> Work:
         run = self.run

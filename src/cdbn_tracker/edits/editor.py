@@ -10,11 +10,10 @@ import numpy as np
 from cdbn_tracker.analysis.doubts import PLACE
 from cdbn_tracker.edits.mending import Mending
 from cdbn_tracker.errors import TrackerError
-from cdbn_tracker.lineage import ENDINGS, SHAPE, Fate, Track
+from cdbn_tracker.lineage import CORRECTED, ENDINGS, SHAPE, Fate, Track
 from cdbn_tracker.settings import Click
 from cdbn_tracker.work import CLICK_SLACK
 
-CORRECTED = {"edited": True, "checked": True, "confidence": 1}
 IN_GAP = 0.8  # diameters from where an unseen cell should be, within which a nucleus is its own
 
 

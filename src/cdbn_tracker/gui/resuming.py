@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
 from napari.components import ViewerModel
 from napari.layers import Image
 from qtpy.QtWidgets import QFileDialog, QWidget
@@ -19,6 +20,7 @@ from cdbn_tracker.gui.source import Source, images_of
 from cdbn_tracker.io.loading import load
 from cdbn_tracker.io.recovery import recover
 from cdbn_tracker.io.reopening import checked_movie, find_movie, movie_at, settings_of, snapshot_of
+from cdbn_tracker.io.typed_values import changed_tables
 from cdbn_tracker.work import Snapshot
 
 FOLDERS_UP = 3  # from a frame to its plate, as in plate/TimePoint_1/ZStep_1
@@ -30,6 +32,7 @@ class Earlier(NamedTuple):
     saved: Snapshot
     folder: Path | None = None
     backup: Path | None = None
+    changed: dict[str, pd.DataFrame] | None = None  # its tables, if another program saved them
 
 
 class Resumer:
@@ -50,7 +53,7 @@ class Resumer:
             self.open_result(Path(name))
 
     def open_result(self, folder: Path) -> None:
-        self._start(self._find(lambda: Earlier(snapshot_of(load(folder)), folder.resolve())))
+        self._start(self._find(partial(_read_result, folder)))
 
     def restore(self, backup: Path) -> None:
         self._start(self._find(lambda: Earlier(recover(backup), backup=backup)))
@@ -81,6 +84,11 @@ class Resumer:
         if not (name := QFileDialog.getOpenFileName(self._parent, title, start)[0]):
             raise error
         self._start(self._find(lambda: earlier, Path(name)))
+
+
+def _read_result(folder: Path) -> Earlier:
+    result = load(folder)
+    return Earlier(snapshot_of(result), folder.resolve(), changed=changed_tables(folder, result))
 
 
 def _among_layers(saved: Snapshot, images: list[Image]) -> Source | None:

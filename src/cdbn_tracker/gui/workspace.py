@@ -29,6 +29,7 @@ from cdbn_tracker.io.recovery import Journal, unsaved
 from cdbn_tracker.io.reopening import find_masks
 from cdbn_tracker.io.results import save_model
 from cdbn_tracker.io.staging import staged
+from cdbn_tracker.io.typed_values import reverted_note
 from cdbn_tracker.lineage import Lineage
 from cdbn_tracker.settings import Settings, Start
 
@@ -151,7 +152,9 @@ class Workspace(QObject):
         self.account, self.offset = project.movie.account(), project.movie.offset.value
         self.backups = [file for file in unsaved(self.source.movie) if file != own]
         if self._earlier:
-            yield from self._publish(f"Opened. {counts_line(*project.tables)}", keep=False)
+            note = reverted_note(self._earlier.changed or {}, project.tables)
+            line = f"Opened. {counts_line(*project.tables)} {note}"
+            yield from self._publish(line.rstrip(), keep=False)
         yield lambda: self.changed.emit()
 
     def click(self, click: Start) -> Job:

@@ -10,8 +10,8 @@ import pandas as pd
 
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io.destination import TABLES, is_batch_folder, result_folder
-from cdbn_tracker.io.sheets import as_text
 from cdbn_tracker.io.staging import staged
+from cdbn_tracker.io.table_file import write_table
 
 
 def write_tracks(path: str, data: np.ndarray, meta: dict[str, Any]) -> list[str]:
@@ -25,11 +25,9 @@ def write_tracks(path: str, data: np.ndarray, meta: dict[str, Any]) -> list[str]
         leading.insert(0, "parent_id", [mothers.get(track_id, 0) for track_id in ids])
         leading.insert(0, "track_id", ids)
         table = leading.join(table.drop(columns=list(leading), errors="ignore"))
-    words = table.select_dtypes(exclude=["number", "bool"])
-    table[words.columns] = words.map(as_text)
     file = Path(path if path.lower().endswith(".csv") else f"{path}.csv")
     if file.name.lower() in TABLES and (result_folder(file.parent) or is_batch_folder(file.parent)):
         raise TrackerError(f"{file} is part of a result. Save the layer under another name.")
     with staged(file.parent, (file.name,)) as stage:
-        table.rename(columns=as_text).to_csv(stage.path / file.name, index=False)
+        write_table(stage.path / file.name, table)
     return [str(file)]

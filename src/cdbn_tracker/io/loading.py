@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import math
 import zlib
 from pathlib import Path
@@ -10,23 +11,23 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import pandas as pd
-from packaging.version import Version
 from safetensors import SafetensorError, deserialize
 
 from cdbn_tracker.analysis.cells import CELL_TYPES, PHASE_COLUMNS
-from cdbn_tracker.analysis.tables import track_types
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io.destination import MODEL
 from cdbn_tracker.io.results import Result
 from cdbn_tracker.io.review_file import Notes
 from cdbn_tracker.io.run_file import FORMAT_VERSION, read_run
 from cdbn_tracker.io.staging import settle
+from cdbn_tracker.io.table_file import ends_with_a_line_break, own_track_types, read_table
 from cdbn_tracker.limits import MAX_BYTES, MAX_NUCLEI, check_count
 from cdbn_tracker.outlines import Outlines
 from cdbn_tracker.settings import Settings
 
 DAMAGE = (
     OSError,
+    csv.Error,
     EOFError,
     OverflowError,
     RuntimeError,
@@ -37,9 +38,6 @@ DAMAGE = (
     zlib.error,
     SafetensorError,
 )
-# Before 3.1, pandas may get the last digit of a number wrong unless it is told not to.
-EXACT: dict = {"float_precision": "round_trip"} if Version(pd.__version__) < Version("3.1") else {}
-LONGEST_LINE = 100_000  # bytes
 ADDED = {  # the columns that version 1 lacks
     *("checked", "mitosis_frames", "mitotic_arrest", "death_frame", "fate_given"),
     *PHASE_COLUMNS,
@@ -54,8 +52,7 @@ def load(folder: str | Path) -> Result:
     try:
         run = read_run(file)
         is_first, boxes = run["format_version"] == 1, Settings(**run["settings"]).has_boxes
-        types = track_types(len(run["channel_names"]), boxes)
-        tracks = _read_table(file := folder / "tracks.csv", types, is_first)
+        tracks = _read_table(file := folder / "tracks.csv", own_track_types(run), is_first)
         cells = _read_table(file := folder / "cells.csv", CELL_TYPES, is_first)
         arrays = _read_arrays(file := folder / "outlines.npz")
         outlines = _inside(Outlines(arrays["boxes"].reshape(-1, 6), arrays["bits"]), run)
@@ -77,7 +74,7 @@ def load(folder: str | Path) -> Result:
 
 
 def _read_table(file: Path, types: dict[str, str], is_first_version: bool) -> pd.DataFrame:
-    table = pd.read_csv(file, **EXACT)
+    table = read_table(file, types, ADDED if is_first_version else ())
     if is_first_version:
         new = {name: False if types[name] == "bool" else None for name in ADDED & types.keys()}
         table = table.assign(**new)[[*types, *(name for name in table if name not in types)]]
@@ -88,10 +85,7 @@ def _check_rows(file: Path, table: pd.DataFrame, time: str, least: int, run: dic
     """A user may have taken rows out, but then the file still ends with a whole line."""
     if not table[time].between(0, run["movie"]["frames"] - 1).all():
         raise ValueError("it has frames that the movie lacks")
-    with file.open("rb") as stream:
-        stream.seek(max(file.stat().st_size - LONGEST_LINE, 0))
-        rest = stream.read().rpartition(b"\n")[2]
-    if rest and (len(table) < least or rest.count(b",") < table.shape[1] - 1):
+    if len(table) < least and not ends_with_a_line_break(file):
         raise ValueError("it is cut off")
 
 

@@ -21,6 +21,7 @@ import numpy as np
 from numpy.lib.recfunctions import repack_fields
 from platformdirs import user_data_path
 
+from cdbn_tracker.added import AddedColumns
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io.destination import PRODUCT
 from cdbn_tracker.lineage import Fate, Lineage, Track, nucleus_type
@@ -54,7 +55,8 @@ def recover(file: Path) -> Snapshot:
                 Lineage(_track(*row) for row in database.execute(query, [kind])) for kind in KINDS
             )
         samples = np.load(io.BytesIO(parts["samples"]))
-        return Snapshot(lineage, deleted, json.loads(parts["run"]), parts["model"], samples)
+        added = AddedColumns.unpack(parts["added"]) if parts.get("added") else None
+        return Snapshot(lineage, deleted, json.loads(parts["run"]), parts["model"], samples, added)
     except (sqlite3.Error, KeyError, ValueError) as error:
         raise TrackerError(f"{file} is missing or damaged ({error}).") from error
 
@@ -84,6 +86,7 @@ class Journal:
         }
         run = json.dumps(snapshot.run, default=np.generic.item)
         parts = {"run": run, "model": snapshot.model, "samples": _packed(snapshot.samples)}
+        parts["added"] = snapshot.added.packed if snapshot.added else None
         try:
             self.file.parent.mkdir(0o700, parents=True, exist_ok=True)
             self._write(tracks, parts)

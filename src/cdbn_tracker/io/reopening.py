@@ -20,7 +20,8 @@ from cdbn_tracker.io.renumbering import renumbered
 from cdbn_tracker.io.results import Result
 from cdbn_tracker.io.review_file import Notes
 from cdbn_tracker.io.staging import is_set_aside
-from cdbn_tracker.lineage import INTENSITY, SHAPE, Fate, Lineage, Track, nucleus_type
+from cdbn_tracker.io.typed_values import added_columns, with_fates
+from cdbn_tracker.lineage import INTENSITY, SHAPE, Lineage, Track, nucleus_type
 from cdbn_tracker.movie import Movie, Reading
 from cdbn_tracker.outlines import Outline, Outlines
 from cdbn_tracker.settings import Settings
@@ -44,22 +45,25 @@ def snapshot_of(result: Result) -> Snapshot:
         nuclei["chances"] = notes.chances
         cells = result.cells.set_index("track_id")
         mothers = cells["parent_id"].to_dict()
-        verdicts = cells["fate"][cells["fate_given"]].map(Fate).to_dict()
+        if not (cells.index.is_unique and rows.index.is_unique):
+            raise ValueError("a row is there twice")
         lineage = Lineage(
-            replace(track, parent_id=mothers[n], verdict=verdicts.get(n))
+            replace(track, parent_id=mothers[n])
             for n, track in _grouped(outlines, nuclei).tracks.items()
         )
         for mother, pair in lineage.daughters.items():
             born = min(lineage.tracks[daughter].first_frame for daughter in pair)
             if len(pair) != 2 or born <= lineage.tracks[mother].last_frame:
                 raise ValueError(mother)
+        lineage, typed = with_fates(lineage, result)
     except (KeyError, ValueError) as error:
         raise TrackerError(
             "tracks.csv or cells.csv was changed by another program, and no longer fits "
-            "outlines.npz, so the result cannot be corrected."
+            "outlines.npz: rows, ids or mothers differ. Put those back to correct the result."
         ) from error
     deleted = _grouped(notes.deleted(), _outlined(notes.deleted(), channels))
-    return Snapshot(lineage, deleted, result.run, result.model, notes.samples)
+    run = result.run | {"edits": result.run["edits"] + typed}
+    return Snapshot(lineage, deleted, run, result.model, notes.samples, added_columns(result))
 
 
 def settings_of(saved: Snapshot) -> Settings:

@@ -32,6 +32,7 @@ from cdbn_tracker.io.destination import (
 from cdbn_tracker.io.replacing import holds_other_work
 from cdbn_tracker.io.review_file import Notes
 from cdbn_tracker.io.staging import staged
+from cdbn_tracker.io.table_file import write_table
 from cdbn_tracker.outlines import Outlines
 from cdbn_tracker.work import Snapshot
 
@@ -73,7 +74,8 @@ class Result:
     @classmethod
     def of(cls, snapshot: Snapshot, tables: Tables) -> Result:
         outlines = snapshot.lineage.outlines()
-        return cls(*tables, snapshot.run, outlines, snapshot.model, Notes.of(snapshot))
+        notes = Notes.of(snapshot, tables.cells["fate"])
+        return cls(*tables, snapshot.run, outlines, snapshot.model, notes)
 
     @property
     def interval(self) -> float | None:
@@ -121,7 +123,7 @@ class Result:
 
         def keep_old() -> bool:
             check_free(place, FILES, overwrite=overwrite)  # another may have saved meanwhile
-            return holds_other_work(place, self.run)
+            return holds_other_work(place, self.run, Tables(self.tracks, self.cells))
 
         with staged(place, (*(EXPORTS[kind] for kind in exports), *FILES), keep_old) as stage:
             self.write(stage.path, place, exports)
@@ -133,8 +135,8 @@ class Result:
 
         with ThreadPoolExecutor(1) as helper:
             packing = helper.submit(self._write_arrays, staging)
-            self.tracks.to_csv(staging / "tracks.csv", index=False)
-            self.cells.to_csv(staging / "cells.csv", index=False)
+            write_table(staging / "tracks.csv", self.tracks)
+            write_table(staging / "cells.csv", self.cells)
             for kind in exports:
                 write_export(kind, self, staging / EXPORTS[kind])
             written = digests(staging, (*TABLES, *(EXPORTS[kind] for kind in exports)))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from cdbn_tracker.lineage import State
+from cdbn_tracker.lineage import Fate, State
 from cdbn_tracker.outlines import Outlines
 from cdbn_tracker.work import Snapshot
 
@@ -18,13 +19,14 @@ class Notes(NamedTuple):
     deleted_boxes: np.ndarray
     deleted_bits: np.ndarray
     samples: np.ndarray
+    fates: np.ndarray = np.zeros(0, np.uint8)  # of each cell, to tell one that a user has typed
 
     @classmethod
-    def of(cls, snapshot: Snapshot) -> Notes:
+    def of(cls, snapshot: Snapshot, fates: Iterable[str]) -> Notes:
         deleted = snapshot.deleted.outlines()
-        return cls(
-            snapshot.lineage.column("chances"), deleted.boxes, deleted.bits, snapshot.samples
-        )
+        numbers = np.array([list(Fate).index(Fate(fate)) for fate in fates], np.uint8)
+        chances = snapshot.lineage.column("chances")
+        return cls(chances, deleted.boxes, deleted.bits, snapshot.samples, numbers)
 
     @classmethod
     def blank(cls, outlines: int) -> Notes:
@@ -38,5 +40,7 @@ class Notes(NamedTuple):
         """Raises ValueError unless they fit a result with so many outlines."""
         if self.chances.shape != (outlines, len(State)) or self.samples.shape[1:] != PATCH_SHAPE:
             raise ValueError("its arrays do not fit the outlines")
+        if self.fates.ndim != 1 or not np.isin(self.fates, range(len(Fate))).all():
+            raise ValueError("its fates cannot be")
         self.deleted()
         return self

@@ -7,13 +7,17 @@ import io
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cdbn_tracker.errors import TrackerError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 GROUPED = re.compile(r"[1-9]\d{0,2}([.,\s'])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
+DELIMITERS = ",;\t|"
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -56,7 +60,7 @@ def read_sheet(file: Path, is_header: Callable[[list[str]], bool], header: str) 
     """`is_header` is given lower-case cells, and `header` says in words what it looks for."""
     try:
         text = file.expanduser().read_text(encoding="utf-8-sig", errors="replace")
-        tables = {mark: list(csv.reader(io.StringIO(text), delimiter=mark)) for mark in ",;\t|"}
+        tables = {mark: list(csv.reader(io.StringIO(text), delimiter=mark)) for mark in DELIMITERS}
     except (OSError, csv.Error) as error:
         cause = getattr(error, "strerror", error)
         raise TrackerError(f"{file} cannot be read: {cause}.") from error
@@ -78,3 +82,17 @@ def as_text(value: Any) -> Any:
         isinstance(value, str) and value.startswith(FORMULA_STARTS) and not NUMBER.fullmatch(value)
     )
     return f"'{value}" if runs else value
+
+
+def as_typed(text: str) -> str:
+    """The opposite of `as_text`."""
+    return text[1:] if as_text(text[1:]) == text != "" else text
+
+
+def with_text(table: pd.DataFrame) -> pd.DataFrame:
+    """A table in which no name and no value would be run as a formula."""
+    table = table.copy(deep=False)
+    for name in table.select_dtypes(exclude=["number", "bool", "boolean"]):
+        if any(as_text(word) is not word for word in table[name].astype(str).unique()):
+            table[name] = table[name].map(as_text)
+    return table.rename(columns=as_text)

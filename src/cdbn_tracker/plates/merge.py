@@ -6,15 +6,13 @@ import csv
 import io
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TextIO
-
-import pandas as pd
 
 from cdbn_tracker.analysis.cells import CELL_TYPES
 from cdbn_tracker.analysis.tables import track_types
 from cdbn_tracker.io.layouts import Layout
 from cdbn_tracker.io.loading import load
 from cdbn_tracker.io.sheets import as_text
+from cdbn_tracker.io.table_file import encoding_for
 from cdbn_tracker.plates.outcome import Outcome, Status
 from cdbn_tracker.wells import Place
 
@@ -26,23 +24,11 @@ def merge(folder: Path, outcomes: list[Outcome], layout: Layout) -> None:
     starts = [(one, _line([*one.place, *layout.of(one.place)])) for one in outcomes if one.summary]
     for table, columns in (("tracks", [*track_types(channels, boxes)]), ("cells", [*CELL_TYPES])):
         header = _line([*Place._fields, *layout.columns, *columns]) + "\n"
-        with _created(folder / f"{table}.csv", header, *(start for _, start in starts)) as merged:
+        encoding = encoding_for([header, *(start for _, start in starts)])
+        with (folder / f"{table}.csv").open("w", encoding=encoding, errors="replace") as merged:
             merged.write(header)
             for outcome, start in starts:
                 merged.writelines(f"{start},{line}" for line in _lines(outcome, table, columns))
-
-
-def write_csv(file: Path, table: pd.DataFrame) -> None:
-    words = {name: table[name].map(as_text) for name in table.select_dtypes(exclude="number")}
-    text = table.assign(**words).rename(columns=as_text).to_csv(index=False, lineterminator="\n")
-    with _created(file, text) as stream:
-        stream.write(text)
-
-
-def _created(file: Path, *texts: str) -> TextIO:
-    """Excel garbles a letter such as µ unless the file starts with a byte-order mark."""
-    encoding = "utf-8" if all(map(str.isascii, texts)) else "utf-8-sig"
-    return file.open("w", encoding=encoding, errors="replace")
 
 
 def _lines(outcome: Outcome, table: str, columns: list[str]) -> Iterator[str]:

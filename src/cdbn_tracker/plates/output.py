@@ -53,7 +53,8 @@ def claimed(out: Path, jobs: list[Job], *, overwrite: bool) -> Iterator[None]:
 
 def write(out: Path, plan: Plan, outcomes: list[Outcome]) -> pd.DataFrame:
     """The plate's tables and report, unless they are up to date. Return the table of wells."""
-    from cdbn_tracker.plates.merge import merge, write_csv
+    from cdbn_tracker.io.table_file import write_table
+    from cdbn_tracker.plates.merge import merge
     from cdbn_tracker.plates.report import write_report
     from cdbn_tracker.plates.well_table import wells_of
 
@@ -68,7 +69,7 @@ def write(out: Path, plan: Plan, outcomes: list[Outcome]) -> pd.DataFrame:
     with staged(out, (*TOP, RECORD)) as stage:
         staging = stage.path
         merge(staging, outcomes, wells.layout)
-        write_csv(staging / WELLS, wells.table)
+        write_table(staging / WELLS, wells.table)
         write_report(staging / REPORT, plan.plate.name, wells)
         failed = [one.place.movie for one in outcomes if one.status is Status.FAILED]
         write_record(staging, {"key": key, "written": digests(staging, TOP), "failed": failed})

@@ -47,6 +47,7 @@ class Project(ABC, Generic[Tuner]):
         self.device, self.work = choose_device(settings.device), saved.work() if saved else Work()
         self.past, self.future = list[Step[Tuner]](), list[Step[Tuner]]()
         self._tables: Tables | None = None
+        self._added = saved.added if saved else None
         self._weights_hash: str | None = saved.run["weights_sha256"] if saved else None
 
     @property
@@ -73,6 +74,13 @@ class Project(ABC, Generic[Tuner]):
         if self._tables is None:
             self._tables = study(self.lineage, self.movie, self.diameter, self.levels)
         return self._tables
+
+    @property
+    def whole_tables(self) -> Tables:
+        """The tables, with the columns that a user has added to them."""
+        if self._added is None:
+            return self.tables
+        return Tables(*self._added.joined(*self.tables, self.diameter))
 
     @abstractmethod
     def account(self) -> str:
@@ -138,10 +146,10 @@ class Project(ABC, Generic[Tuner]):
             "masks": self.masks and (self.masks.stack.path or self.masks.stack.name),
             **self.movie.describe(),
         }
-        return Snapshot(work.lineage, work.deleted, run, None, Notes.blank(0).samples)
+        return Snapshot(work.lineage, work.deleted, run, None, Notes.blank(0).samples, self._added)
 
     def result(self) -> Result:
-        return Result.of(self.snapshot(), self.tables)
+        return Result.of(self.snapshot(), self.whole_tables)
 
     @abstractmethod
     def _editor(self) -> tuple[Editor, Tuner]:

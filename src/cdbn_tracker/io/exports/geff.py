@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ def write(result: Result, store: Path) -> None:
         extra={"channel_names": result.run["channel_names"]},
     )
     known = [name for name in nodes if nodes.empty or nodes[name].notna().any()]
-    properties = {name: _property(nodes[name]) for name in known}
+    properties = {re.sub(r"[^\w -]", "_", name): _property(nodes[name]) for name in known}
     ids = np.arange(1, len(nodes) + 1, dtype=np.uint64)
     write_arrays(store, ids, properties, ids[links], None, metadata)
 
@@ -46,6 +47,9 @@ def _axis(name: str, kind: Any, unit: str, scale: float | None, scaled_unit: str
 
 def _property(column: pd.Series) -> Any:
     missing = column.isna().to_numpy()
-    is_text = isinstance(column.dtype, pd.StringDtype)
-    values = np.array(column.fillna("").tolist(), str) if is_text else column.to_numpy()
+    if column.dtype.kind in "biuf":
+        blank = np.nan if column.dtype.kind == "f" else 0
+        values = column.to_numpy(getattr(column.dtype, "numpy_dtype", None), na_value=blank)
+    else:
+        values = np.array(column.astype("string").fillna("").tolist(), str)
     return {"values": values, "missing": missing if missing.any() else None}
