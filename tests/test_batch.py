@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import warnings
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from stories import (
     FIRST_BOX,
     FIRST_CLICK,
     NEIGHBOUR_CLICK,
+    contents,
     family,
     same_tables,
     stamps,
@@ -219,7 +221,9 @@ def test_nothing_of_the_users_is_replaced_unasked(batch, plate, out, tmp_path, m
     (out / "wells.csv").write_text("well,drug\nA1,x\n")
     with pytest.raises(TrackerError, match=r"wells\.csv was written or changed by another"):
         batch()
-    batch(overwrite=True)
+    with pytest.warns(UserWarning, match="kept in .*replaced-1"):
+        batch(overwrite=True)
+    assert (out / "replaced-1" / "wells.csv").read_text() == "well,drug\nA1,x\n"
     write(tmp_path / "other" / "A01.tif", movie[::-1])
     with pytest.raises(TrackerError, match=r"holds the results of .*A1\.tif"):
         batch(tmp_path / "other")
@@ -258,6 +262,118 @@ def test_a_well_whose_save_was_killed_is_not_redone(batch, out, tmp_path, monkey
         copy.rename(well)
         assert batch(position="A01", overwrite=True)[0].loc["A01", "status"] == "corrected"
         same_tables(load(well), review)
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory, cluster, movie):
+    """A folder with a plate and its results, in which A01 is corrected and C01 has failed."""
+    root = tmp_path_factory.mktemp("finished")
+    for name, pixels in (("A1", movie), ("A2", movie[:, ::-1]), ("B1", movie[..., ::-1])):
+        write(root / "plate" / f"{name}.tif", pixels[:12])
+    (root / "plate" / "C1.tif").write_text("not an image")
+    with pytest.warns(UserWarning, match="C01 failed"):
+        cdbn_tracker.batch(root / "plate", root / "out", scheduler=cluster)
+    review = Review(root / "out" / "A01")
+    review.end(review.cell_at(NEIGHBOUR_CLICK), 5, "died")
+    review.save(root / "out" / "A01", overwrite=True)
+    shutil.copytree(root, root.with_name("as-finished"))
+    return root
+
+
+@pytest.fixture
+def again(finished, cluster):
+    """Run that plate again, as it was at first, and return its wells and their merged cells."""
+    shutil.rmtree(finished)
+    shutil.copytree(finished.with_name("as-finished"), finished)
+
+    def again(**options):
+        with warnings.catch_warnings(action="ignore"):
+            wells = cdbn_tracker.batch(
+                finished / "plate", finished / "out", scheduler=cluster, **options
+            )
+        cells = pd.read_csv(finished / "out" / "cells.csv")
+        return wells.set_index("well"), cells.set_index("well")
+
+    return again
+
+
+@pytest.mark.parametrize("names_its_place", [True, False])
+def test_a_well_whose_movie_is_moved_away_stays(finished, again, names_its_place):
+    (layout := finished / "layout.csv").write_text("well,drug\nA1,x\nA2,y\n")
+    _, before = again(layout=layout)
+    for name in ("A1.tif", "A2.tif"):
+        shutil.move(finished / "plate" / name, finished)
+    for file in [] if names_its_place else finished.glob("out/A*/batch.json"):
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"place": None, "file": None}))
+    shutil.copytree(finished / "out" / "A01", finished / "out" / "A01 copy")
+    wells, cells = again(layout=layout)
+    assert cells.equals(before)
+    assert list(wells["status"]) == ["corrected", "ok", "ok", "failed"]
+    assert list(wells["flags"].str.contains("movie missing")) == [True, True, False, False]
+
+
+def test_a_renamed_movie_is_counted_once(finished, again):
+    (finished / "plate" / "B1.tif").rename(finished / "plate" / "B2.tif")
+    assert list(again()[0].index) == ["A01", "A02", "B02", "C01"]
+
+
+def test_one_position_leaves_the_plates_tables_whole(again):
+    before = again()
+    assert all(now.equals(then) for now, then in zip(again(position="A02"), before, strict=True))
+    wells, cells = again(position="A02", interval=5)
+    assert list(wells["flags"].str.contains("outdated")) == [True, False, True, False]
+    assert list(cells.index) == list(before[1].index)
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "cause"),
+    [
+        ("A01/tracks.csv", slice(-1), "cut off"),
+        ("A01/tracks.csv", slice(0), "cut off"),
+        ("A02/tracks.csv", slice(12), "cut off"),
+        ("A02/cells.csv", slice(2), "cut off"),
+        ("A02/tracks.csv", slice(None, 20, -1), "does not fit cells.csv"),
+    ],
+)
+def test_a_table_cut_at_a_line_end_is_not_merged(finished, again, name, rows, cause):
+    header, *lines = (file := finished / "out" / name).read_text().splitlines(True)
+    file.write_text(cut := "".join([header, *lines[rows]]))
+    wells, cells = again()
+    assert wells.loc[name[:3], "status"] == "failed" and cause in wells.loc[name[:3], "message"]
+    assert name[:3] not in cells.index and file.read_text() == cut
+
+
+def test_a_users_columns_reach_the_plates_tables(finished, again):
+    table = pd.read_csv(file := finished / "out" / "A02" / "cells.csv")
+    table.assign(note="=a\nµ", well="mine").to_csv(file, index=False, sep=";", decimal=",")
+    cells = again()[1]
+    assert cells.loc["A02", ["note", "added_well"]].values.tolist() == [["'=a\nµ", "mine"]] * len(
+        table
+    )
+    assert cells.loc["B01", "note"].isna().all()
+
+
+def test_a_corrected_well_is_exported_and_stays_as_it_is(finished, again):
+    before = contents(well := finished / "out" / "A01")
+    assert again(export="trackmate", position="A01")[0].loc["A01", "status"] == "corrected"
+    assert all(
+        (well / name).read_bytes() == before[name] for name in before.keys() - {"batch.json"}
+    )
+    spots = len(load(well).outlines)
+    assert f'nspots="{spots}"' in (well / "trackmate.xml").read_text()
+    review = Review(well)
+    review.delete(review.cell_at(FIRST_CLICK), 3)
+    review.save(well, overwrite=True)
+    assert f'nspots="{spots - 1}"' in (well / "trackmate.xml").read_text()
+
+
+@pytest.mark.parametrize("folder", ["A01", "a01", "A01/images"])
+def test_results_do_not_go_among_the_frames(run, tmp_path, movie, folder):
+    for frame in range(3):
+        write(tmp_path / "P" / folder / f"t{frame:03}.tif", movie[frame])
+    before = sorted((tmp_path / "P").rglob("*"))
+    assert "among the images. Choose another place" in run("batch P --out P --overwrite")
+    assert sorted((tmp_path / "P").rglob("*")) == before
 
 
 def test_clicks_settings_and_masks(batch, out, tmp_path, masks):

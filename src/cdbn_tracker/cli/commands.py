@@ -187,6 +187,8 @@ def batch(
     print(planned.headline(), file=sys.stderr)
     with showing() as show:
         finished = to_the_end(run(request, planned), show)
+    if finished.note:
+        print(finished.note, file=sys.stderr)
     print(f"{finished.line()} The report is {request.out / REPORT}")
     if finished.failures:
         raise typer.Exit(SOME_FAILED)

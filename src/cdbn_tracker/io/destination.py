@@ -126,11 +126,11 @@ def digests(folder: Path, names: Iterable[str]) -> dict[str, str]:
 
 
 def is_untouched(folder: Path, name: str) -> bool:
-    """Whether a table or an export of a result is as it was written."""
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        return json.loads((folder / "run.json").read_bytes())["sha256"][name] == digest(
-            folder / name
-        )
+    """Whether a table or an export of a result is as a save, or else a batch, wrote it."""
+    for file in (folder / "run.json", folder / RECORD):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            if json.loads(file.read_bytes())["sha256"][name] == digest(folder / name):
+                return True
     return False
 
 

@@ -15,13 +15,13 @@ from safetensors import SafetensorError, deserialize
 
 from cdbn_tracker.analysis.cells import CELL_TYPES, PHASE_COLUMNS
 from cdbn_tracker.errors import TrackerError
-from cdbn_tracker.io.destination import MODEL
+from cdbn_tracker.io.destination import MODEL, is_untouched
 from cdbn_tracker.io.results import Result
 from cdbn_tracker.io.review_file import Notes
 from cdbn_tracker.io.run_file import FORMAT_VERSION, read_run
 from cdbn_tracker.io.staging import settle
 from cdbn_tracker.io.table_file import ends_with_a_line_break, own_track_types, read_table
-from cdbn_tracker.limits import MAX_BYTES, MAX_NUCLEI, check_count
+from cdbn_tracker.limits import MAX_BYTES, MAX_FRAMES, MAX_NUCLEI, check_count
 from cdbn_tracker.outlines import Outlines
 from cdbn_tracker.settings import Settings
 
@@ -59,6 +59,8 @@ def load(folder: str | Path) -> Result:
         _check_rows(file := folder / "tracks.csv", tracks, "frame", len(outlines), run)
         cell_count = len(np.unique(outlines.boxes[:, 0]))
         _check_rows(file := folder / "cells.csv", cells, "last_frame", cell_count, run)
+        _check_end(file, cells["track_id"].to_numpy(), np.unique(tracks["track_id"]))
+        _check_end(file := folder / "tracks.csv", _row_keys(tracks), _keys_of_spans(cells))
         # Version 1 has neither file, nor has its migration until it is reviewed.
         notes, model = None, None
         if not (is_first or run.get("migrated")):
@@ -73,6 +75,38 @@ def load(folder: str | Path) -> Result:
     return Result(tracks, cells, run, outlines, model, notes)
 
 
+def check_tables_agree(result: Result, folder: Path) -> None:
+    """Refuse a result unless both tables have the same cells, and each all of its nuclei."""
+    seen, boxes = result.tracks[~result.tracks["gap"]], result.outlines.boxes
+    ids = np.sort(result.cells["track_id"])
+    outlined = pd.DataFrame(boxes[np.isin(boxes[:, 0], ids), :2], columns=["track_id", "frame"])
+    same_cells = np.array_equal(ids, np.unique(seen["track_id"]))
+    if not (same_cells and np.array_equal(np.sort(_row_keys(seen)), _row_keys(outlined))):
+        raise TrackerError(
+            f"{folder / 'tracks.csv'} does not fit cells.csv: rows were removed or added."
+        )
+
+
+def _row_keys(tracks: pd.DataFrame) -> np.ndarray:
+    """A number for each row, which rises by one from a frame of a track to the next."""
+    return tracks["track_id"].to_numpy(np.int64) * MAX_FRAMES + tracks["frame"].to_numpy()
+
+
+def _keys_of_spans(cells: pd.DataFrame) -> np.ndarray:
+    """The `_row_keys` of all the rows that these cells should have, in order."""
+    cells = cells.sort_values("track_id")
+    spans = (cells["last_frame"] + 1 - cells["first_frame"].clip(0)).clip(0).to_numpy()
+    firsts = _row_keys(cells.assign(frame=cells["first_frame"]))
+    return (firsts + spans - spans.cumsum()).repeat(spans) + np.arange(spans.sum())
+
+
+def _check_end(file: Path, keys: np.ndarray, whole: np.ndarray) -> None:
+    """A table that lacks only its last rows was cut off, unless it was saved so."""
+    is_start = len(keys) < len(whole) and np.array_equal(keys, whole[: len(keys)])
+    if is_start and not is_untouched(file.parent, file.name):
+        raise ValueError(f"it is cut off after {len(keys)} of its {len(whole)} rows")
+
+
 def _read_table(file: Path, types: dict[str, str], is_first_version: bool) -> pd.DataFrame:
     table = read_table(file, types, ADDED if is_first_version else ())
     if is_first_version:
@@ -82,7 +116,7 @@ def _read_table(file: Path, types: dict[str, str], is_first_version: bool) -> pd
 
 
 def _check_rows(file: Path, table: pd.DataFrame, time: str, least: int, run: dict) -> None:
-    """A user may have taken rows out, but then the file still ends with a whole line."""
+    """A user may have taken rows out, but then the file still ends with a line break."""
     if not table[time].between(0, run["movie"]["frames"] - 1).all():
         raise ValueError("it has frames that the movie lacks")
     if len(table) < least and not ends_with_a_line_break(file):

@@ -82,4 +82,6 @@ def batch(
     finished = to_the_end(run(request, planned), lambda update: on_progress(update.done))
     for failure in finished.failures:
         warnings.warn(f"{failure.place.movie} failed. {failure.message}", stacklevel=2)
+    if finished.note:
+        warnings.warn(finished.note, stacklevel=2)
     return finished.wells

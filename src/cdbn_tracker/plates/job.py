@@ -26,6 +26,7 @@ from cdbn_tracker.io.destination import (
     check_result,
     digest,
     digests,
+    is_untouched,
     read_record,
 )
 from cdbn_tracker.io.masks import open_masks
@@ -40,7 +41,7 @@ from cdbn_tracker.wells import Place
 if TYPE_CHECKING:
     from cdbn_tracker.io.results import Result
 
-SUMMARY_FORM = 2  # a summary that was saved in another form is made anew
+SUMMARY_FORM = 3  # a summary that was saved in another form is made anew
 WITHOUT_EFFECT = {"device": None, "pattern": None}  # on what a movie's result should be
 
 
@@ -153,18 +154,43 @@ class Job:
             result.write(stage.path, self.folder, exports)
             written = digests(stage.path, FILES)
             origin = {"source": self.source, "inputs": self.inputs, "key": key, "written": written}
+            origin |= {"file": str(self.entry.series.parts[0].file)}
             write_record(stage.path, origin | self._description(result, movie, written))
+
+    def add_exports(self) -> None:
+        """Bring the wanted exports of a result up to date, and touch nothing else of it."""
+        from cdbn_tracker.io.exports import write_export
+        from cdbn_tracker.io.loading import load
+
+        found, record = self.found(), read_record(self.folder)
+        is_stale = record.get("exported_from") != found and not all(
+            is_untouched(self.folder, table) for table in TABLES
+        )
+        due = {
+            EXPORTS[kind]: kind
+            for kind in self.exports
+            if not (self.folder / EXPORTS[kind]).exists()
+            or (is_stale and is_untouched(self.folder, EXPORTS[kind]))
+        }
+        if due:
+            result = load(self.folder)
+            with staged(self.folder, (*due, RECORD)) as stage:
+                for name, kind in due.items():
+                    write_export(kind, result, stage.path / name)
+                exported = record.get("sha256", {}) | digests(stage.path, due)
+                write_record(stage.path, record | {"sha256": exported, "exported_from": found})
 
     def described(self, found: dict[str, str]) -> dict[str, Any]:
         """The folder's record, with a summary of the result as it is now."""
-        from cdbn_tracker.io.loading import load
+        from cdbn_tracker.io.loading import check_tables_agree, load
 
         record = read_record(self.folder)
         if record.get("described") != found or record.get("form") != SUMMARY_FORM:
             movie = None
             with suppress(TrackerError):
                 movie = self.open()
-            record |= self._description(load(self.folder), movie, found)
+            check_tables_agree(result := load(self.folder), self.folder)
+            record |= self._description(result, movie, found)
             with staged(self.folder, (RECORD,)) as stage:
                 write_record(stage.path, record)
         return record
@@ -175,7 +201,13 @@ class Job:
 
         summary = summarise(result, movie, self.clicks or ())
         picture = thumbnail(result, movie, summary["last_frame"])
-        return {"described": files, "form": SUMMARY_FORM, "summary": summary, "thumbnail": picture}
+        return {
+            "described": files,
+            "form": SUMMARY_FORM,
+            "place": self.place,
+            "summary": summary,
+            "thumbnail": picture,
+        }
 
     def _is_whole(self, found: dict[str, str]) -> bool:
         record = read_record(self.folder)

@@ -20,6 +20,7 @@ from cdbn_tracker.io.naming import BY_WELL, SITE, read_name
 from cdbn_tracker.io.plates import Entry, Plate, scan, without_twins
 from cdbn_tracker.io.series import Part, Series
 from cdbn_tracker.movie import Movie
+from cdbn_tracker.plates.earlier import entries_without_movies
 from cdbn_tracker.plates.job import Job, Standing
 from cdbn_tracker.positions import choose
 from cdbn_tracker.settings import Settings, Start
@@ -58,6 +59,7 @@ class Plan(NamedTuple):
     plate: Plate
     jobs: list[Job]
     layout: Layout
+    others: list[Job]  # not to be tracked, but their results stay in the plate's tables
 
     def headline(self) -> str:
         wells, systems = {job.place[:2] for job in self.jobs if job.place.well}, self.plate.systems
@@ -107,13 +109,15 @@ def plan(request: Request) -> Plan:
     if request.workers is not None and (request.workers < 1 or request.scheduler):
         raise TrackerError("--workers is 1 or more, and cannot size the cluster of a --scheduler.")
     masks = request.masks and existing(request.masks).resolve()
-    plate = _movies(existing(request.plate).resolve(), settings, {out, masks or out})
+    plate = _movies(path := existing(request.plate).resolve(), settings, {out, masks or out})
     places = [entry.place for entry in plate.entries]
     listed = (
         read_plate_clicks(request.click_list, places, settings.has_boxes)
         if request.click_list
         else {}
     )
+    gone = entries_without_movies(out, places)
+    places += [entry.place for entry in gone]
     layout = read_layout(request.layout, places) if request.layout else Layout()
     labels = _masks_by_name(masks) if masks else {}
     jobs = []
@@ -135,10 +139,18 @@ def plan(request: Request) -> Plan:
                 request.overwrite,
             )
         )
+    others = [
+        Job(entry, plate.root, out / entry.place.movie, settings, None, None, exports, False)
+        for entry in gone
+    ]
+    if settings.position is not None:
+        names = [job.place.movie for job in jobs]
+        chosen = jobs.pop(choose(names, settings.position, str(path)))
+        jobs, others = [chosen], jobs + others
     holder = next((job for job in jobs if job.folder == Path(settings.model or "").parent), None)
     if holder and holder.standing(holder.found()) is not Standing.CORRECTED:
         raise TrackerError(f"The batch would replace its own model, {settings.model}. Use a copy.")
-    return Plan(plate, jobs, layout)
+    return Plan(plate, jobs, layout, others)
 
 
 def _movies(path: Path, settings: Settings, skip: set[Path]) -> Plate:
@@ -152,9 +164,6 @@ def _movies(path: Path, settings: Settings, skip: set[Path]) -> Plate:
         raise TrackerError(plate.lack(settings.pattern))
     entries = [one for entry in plate.entries for one in _positions(entry, plate, settings)]
     plate.entries = _with_their_channels(without_twins(entries))
-    if settings.position is not None:
-        names = [entry.place.movie for entry in plate.entries]
-        plate.entries = [plate.entries[choose(names, settings.position, str(path))]]
     return plate
 
 

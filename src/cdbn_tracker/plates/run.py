@@ -5,14 +5,17 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
-from typing import TYPE_CHECKING, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io.destination import read_record
+from cdbn_tracker.io.naming import natural
 from cdbn_tracker.io.staging import sweep
 from cdbn_tracker.plates import output
+from cdbn_tracker.plates.earlier import GONE
 from cdbn_tracker.plates.job import Job, Standing
-from cdbn_tracker.plates.outcome import Outcome, Status, outcome_of
+from cdbn_tracker.plates.outcome import Outcome, Status, earlier_outcome, outcome_of, with_exports
 from cdbn_tracker.plates.plan import Plan, Request
 
 if TYPE_CHECKING:
@@ -37,6 +40,14 @@ class Finished(NamedTuple):
     outcomes: list[Outcome]
     wells: pd.DataFrame
     tracked: int  # movies, in this run
+    kept: Path | None  # the plate's earlier tables, if another program had changed them
+
+    @property
+    def note(self) -> str:
+        """What the user must be told, if anything."""
+        return f"The tables that another program had changed are kept in {self.kept}" * bool(
+            self.kept
+        )
 
     @property
     def failures(self) -> list[Outcome]:
@@ -51,8 +62,9 @@ class Finished(NamedTuple):
 def run(request: Request, plan: Plan) -> Generator[Update, None, Finished]:
     """Closing it cancels: finished movies stay, and the plate's tables are left as they were."""
     out, faults, waiting = plan.jobs[0].folder.parent, dict[str, str](), list[Job]()
-    with output.claimed(out, plan.jobs, overwrite=request.overwrite):
-        failed_before = read_record(out).get("failed", [])
+    with output.claimed(out, plan, overwrite=request.overwrite):
+        last_run = read_record(out)
+        failed_before = last_run.get("failed", [])
         for job in plan.jobs:
             name, standing = job.place.movie, job.standing(job.found())
             due = standing is Standing.TO_DO or (request.overwrite and standing is Standing.DONE)
@@ -67,9 +79,16 @@ def run(request: Request, plan: Plan) -> Generator[Update, None, Finished]:
             for folder in (out, *(job.folder for job in waiting)):
                 sweep(folder)
         yield Update(1)
-        outcomes = [outcome_of(job, faults[job.place.movie]) for job in plan.jobs]
-        wells = output.write(out, plan, outcomes)
-    return Finished(outcomes, wells, sum(not faults[job.place.movie] for job in waiting))
+        outcomes = [
+            with_exports(job, outcome_of(job, faults[job.place.movie])) for job in plan.jobs
+        ]
+        earlier = list(_earlier_outcomes(plan, last_run))
+        for outcome in earlier:
+            if outcome.message.startswith(GONE):
+                yield Update(1, outcome=outcome)
+        whole = sorted(outcomes + earlier, key=lambda outcome: natural(outcome.place.movie))
+        wells, kept = output.write(out, plan, whole)
+    return Finished(outcomes, wells, sum(not faults[job.place.movie] for job in waiting), kept)
 
 
 def to_the_end(
@@ -82,6 +101,14 @@ def to_the_end(
             except StopIteration as end:
                 return end.value
             show(update)
+
+
+def _earlier_outcomes(plan: Plan, last_run: dict[str, Any]) -> Iterator[Outcome]:
+    present = (job for job in (*plan.jobs, *plan.others) if job.entry.fault != GONE)
+    tracked = {read_record(job.folder).get("written", {}).get("tracks.csv") for job in present}
+    for job in plan.others:
+        if outcome := earlier_outcome(job, last_run, tracked):
+            yield with_exports(job, outcome)
 
 
 def _track(jobs: list[Job], request: Request, faults: dict[str, str]) -> Iterator[Update]:

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from cdbn_tracker.analysis.clock import Clock
+from cdbn_tracker.analysis.study import Tables
 from cdbn_tracker.analysis.summaries import cycle_curve
 from cdbn_tracker.io.results import Result
+from cdbn_tracker.io.table_file import users_columns
 from cdbn_tracker.lineage import Fate, State
 from cdbn_tracker.movie import Movie
 from cdbn_tracker.settings import Start
@@ -31,6 +33,7 @@ def summarise(result: Result, movie: Movie | None, clicks: Sequence[Start]) -> S
     )
     frames, clock = range(about["frames"]), Clock.of_run(result.run)
     first, last = (_first_lit(order, nuclei, movie) for order in (frames, frames[::-1]))
+    added = users_columns(Tables(tracks, result.cells), result.run)
     return {
         **{name: None if pd.isna(counts[name]) else int(counts[name]) for name in COUNTS},
         "frames": about["frames"],
@@ -48,6 +51,7 @@ def summarise(result: Result, movie: Movie | None, clicks: Sequence[Start]) -> S
         "age_min": _ages(result.cycle_curve(), "age_min") if clock.is_known else None,
         "mitosis_min": result.cells["mitosis_min"].dropna().tolist(),
         "flags": _flags(result, clicks),
+        "added": {name: list(table) for name, table in added._asdict().items()},
         "notes": about["assumed"],
     }
 

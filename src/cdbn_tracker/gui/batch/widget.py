@@ -126,7 +126,8 @@ class BatchWidget(Docked):
             self._show_outcome(update.outcome)
 
     def _show_outcome(self, outcome: Outcome) -> None:
-        item, summary = self._items[outcome.place.movie], outcome.summary
+        name, summary = outcome.place.movie, outcome.summary
+        item = self._items.get(name) or QTreeWidgetItem(self.movies, [name])
         counts = f"Cells: {summary['cells']}. Divisions: {summary['divisions']}." if summary else ""
         flags = [f"{flag.capitalize()}." for flag in (summary["flags"] if summary else ())]
         item.setText(1, outcome.status)
@@ -136,7 +137,8 @@ class BatchWidget(Docked):
         self._refresh_selection()
 
     def _finish(self, finished: Finished) -> None:
-        self.status.setText(f"{finished.line()} The tables are in {self._out}")
+        line = f"{finished.line()} The tables are in {self._out}"
+        self.status.setText(f"{line}. {finished.note}" if finished.note else line)
 
     def _cancel(self) -> None:
         self.runner.cancel()
