@@ -17,6 +17,8 @@ ROWS = [
         "settings",
         "sensors",
         "axes",
+        "acquired",
+        "recording",
         "lazy",
         "movie",
         "outlines",

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from cdbn_tracker.acquired import Box, bounding_box, with_missing
 from cdbn_tracker.axes import UNKNOWN, check_axes, infer_axes, letters
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.limits import MAX_BYTES, MAX_CHANNELS, MIN_SIDE, check_count, check_sizes
 from cdbn_tracker.positions import choose
+from cdbn_tracker.recording import recorded_frames, recorded_span
 from cdbn_tracker.settings import Settings
 
 CACHE_BYTES = 1 << 29
 SCANR_OFFSET = 32768
 LUMA = (0.299, 0.587, 0.114)  # of ITU-R BT.601
+RAREST = 12  # frames: how far from a sample frame a channel that it lacks is looked for
 
 Mix = dict[int, float]  # the weight of each channel in a sum
 
@@ -29,6 +34,13 @@ class Reading(NamedTuple):
 
     value: float | None = None
     source: str = "unknown"
+
+
+class Frame(NamedTuple):
+    """What is cached of one time point. See the methods of `Movie` with these names."""
+
+    stored: np.ndarray
+    pixels: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +60,7 @@ class Stack:
     missing: tuple[int, ...] = ()  # the frames for which nothing was saved
     positions: tuple[str, ...] = ()  # the names of the movies in its file or folder, if it has any
     position: int = 0  # which of those it is
+    is_light: bool = True  # or else it holds labels, whose zeros are never missing pixels
 
     @classmethod
     def of(cls, array: Any) -> Stack:
@@ -109,6 +122,8 @@ class Movie:
         self._in_memory = isinstance(stack.pixels, np.ndarray)
         self._readers = ThreadPoolExecutor(2, "cdbn-tracker-read")
         self._request = lru_cache(self._capacity)(self._start_reading)
+        self._fields: dict[int, np.ndarray] = {}
+        self.numbers = np.arange(self.frames)  # what each frame is numbered in the stack
 
     @cached_property
     def times(self) -> np.ndarray:
@@ -120,35 +135,84 @@ class Movie:
             return np.array(self.stack.stamps, float)
         return np.arange(self.frames) * (self.interval.value or math.nan)
 
-    @property
+    @cached_property
     def span(self) -> range:
-        """The frames from the first to the last in which anything was recorded."""
-        return range(self.frames)
+        """The frames from the first to the last in which the tracked light was recorded."""
+        return recorded_span(self._tracked_planes, self.frames, self.sample_frames)
+
+    @cached_property
+    def recorded(self) -> Movie:
+        """Those frames alone, but for any in which the tracked light was regularly skipped.
+
+        They are counted anew from 0, and their `numbers` lead back.
+        """
+        numbers = recorded_frames(self._tracked_planes, self.span)
+        if len(numbers) == self.frames:
+            return self
+        part = copy.copy(self)
+        part.frames, part.numbers, part.times = len(numbers), numbers, self.times[numbers]
+        part.span, part.offset, part._range = range(len(numbers)), self.offset, self._range
+        return part
+
+    def nearest(self, number: int) -> int:
+        """The frame that is closest to one of the stack's."""
+        return int(abs(self.numbers - number).argmin())
 
     def stored(self, frame: int) -> np.ndarray:
         """The (channel, y, x) pixels of a frame as the file has them."""
-        return self.frame(frame)
+        return self._frame(frame).stored
 
     def frame(self, frame: int) -> np.ndarray:
-        try:
-            return self._request(frame).result()
-        except Exception:
-            self._request.cache_clear()  # a drive may come back, so keep no failure
-            raise
+        """The same, with NaN for the pixels that were never acquired."""
+        return self._frame(frame).pixels
 
-    def light(self, frame: int, mix: Mix, box: tuple[slice, slice]) -> np.ndarray:
-        """Part of one channel as it is, or of the weighted sum of several."""
+    def fields(self, frames: Sequence[int] | np.ndarray) -> np.ndarray:
+        """The box in which each frame's tracked light was acquired.
+
+        Returns
+        -------
+        (len(frames), 2, 2) ndarray
+            The (y, x) of its first pixel, and of the one beyond its last.
+        """
+        if not (len(frames) and self.has_margins):
+            return np.broadcast_to([(0, 0), self.shape], (len(frames), 2, 2))
+        distinct, order = np.unique(frames, return_inverse=True)
+        return np.array([self._field(frame) for frame in distinct])[order]
+
+    @cached_property
+    def has_margins(self) -> bool:
+        """Whether a sample of the frames has strips that were not acquired."""
+        sample = (*self.sample_frames, 0, self.frames - 1)
+        return any(np.any(self._field(frame) != [(0, 0), self.shape]) for frame in sample)
+
+    def light(self, frame: int, mix: Mix, box: Box) -> np.ndarray:
+        """Part of one channel as it is, or of the weighted sum of those that the frame has."""
         parts = self.frame(frame)[:, *box]
         if len(mix) == 1:
             return parts[next(iter(mix))]
-        return np.sum([np.float64(weight) * parts[channel] for channel, weight in mix.items()], 0)
+        terms = [np.float64(weight) * parts[channel] for channel, weight in mix.items()]
+        return np.sum([term for term in terms if not np.isnan(term).all()] or terms, 0)
+
+    def samples_of(self, channel: int) -> list[int]:
+        """The sample frames, or for each that lacks the channel, a nearby frame that has it."""
+
+        def has_it(frame: int) -> bool:
+            return bool(np.isfinite(self.frame(frame)[channel, ::8, ::8]).any())
+
+        found = set[int]()
+        for sample in self.sample_frames:
+            reach = RAREST if found or sample == self.sample_frames[0] else 0
+            nearby = range(max(sample - reach, 0), min(sample + reach + 1, self.frames))
+            ordered = (*sorted(nearby, key=lambda t: abs(t - sample)), 0, self.frames - 1)
+            found.update(islice(filter(has_it, ordered), 1))
+        return sorted(found)
 
     def read_ahead(self, frames: Sequence[int]) -> None:
         """Start decoding frames that will be wanted soon, if the cache has room for them."""
         if not self._in_memory and 3 * len(frames) <= self._capacity:
             for frame in frames:
                 if frame in range(self.frames):
-                    self._request(frame)
+                    self._request(int(self.numbers[frame]))
 
     def read_early(self, *, whole: bool) -> None:
         """Start on the sample and, for a run over the `whole` movie, on its first part."""
@@ -225,7 +289,8 @@ class Movie:
     def _range(self) -> tuple[float, float]:
         """The lowest and highest values in a sample of the frames that are not blank."""
         stride = max(self.shape) // 256 + 1
-        samples = [self.frame(t)[:, ::stride, ::stride] for t in self.sample_frames]
+        frames = {*self.sample_frames, *self.samples_of(self.settings.tracked_channels[0])}
+        samples = [self.frame(t)[:, ::stride, ::stride] for t in frames]
         finite = [sample[np.isfinite(sample)] for sample in samples]
         ranges = [(float(v.min()), float(v.max())) for v in finite if v.size and v.max() > v.min()]
         lows, highs = zip(*ranges or [(0.0, 0.0)], strict=True)
@@ -236,12 +301,35 @@ class Movie:
         """A few frames that stand for the whole movie."""
         return sorted({int(self.frames * share) for share in (0.1, 0.5, 0.9)})
 
-    def _start_reading(self, frame: int) -> Future[np.ndarray]:
+    def _tracked_planes(self, frame: int) -> np.ndarray:
+        return self.frame(frame)[self.settings.tracked_channels]
+
+    def _frame(self, frame: int) -> Frame:
+        try:
+            return self._request(int(self.numbers[frame])).result()
+        except Exception:
+            self._request.cache_clear()  # a drive may come back, so keep no failure
+            raise
+
+    def _start_reading(self, frame: int) -> Future[Frame]:
         if not self._in_memory:
-            return self._readers.submit(self._read, frame)
-        done = Future[np.ndarray]()
-        done.set_result(self._read(frame))
+            return self._readers.submit(self._load, frame)
+        done = Future[Frame]()
+        done.set_result(self._load(frame))
         return done
+
+    def _load(self, frame: int) -> Frame:
+        stored = self._read(frame)
+        return Frame(stored, with_missing(stored) if self.stack.is_light else stored)
+
+    def _field(self, frame: int) -> np.ndarray:
+        if (number := int(self.numbers[frame])) not in self._fields:
+            field = np.array([(0, 0), self.shape])
+            if self.frame(frame).dtype.kind == "f":
+                rows, columns = bounding_box(np.isfinite(self._tracked_planes(frame)).any(0))
+                field[:] = (rows.start, columns.start), (rows.stop, columns.stop)
+            self._fields[number] = field
+        return self._fields[number]
 
     def _read(self, frame: int) -> np.ndarray:
         z = self.settings.z

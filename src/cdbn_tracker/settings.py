@@ -141,6 +141,12 @@ class Settings:
         """Whether the tracked channel is a constant marker, and not one of the sensor's."""
         return not (self.reporters and self.channel in self.reporters.channels.values())
 
+    @property
+    def tracked_channels(self) -> list[int]:
+        """The marker's channel, or else those of the sensor."""
+        sensor = self.reporters
+        return list(sensor.channels.values()) if sensor and not self.has_marker else [self.channel]
+
     def check_task(self, *, every_nucleus: bool, masks: bool) -> None:
         """Refuse what the method cannot do."""
         if self.has_boxes and (every_nucleus or masks):

@@ -46,18 +46,20 @@ def cells_table(
     verdicts = pd.Series([cell.verdict for cell in lineage.tracks.values()], first.index, "string")
 
     entered, left = (
-        at_border(rows[["y", "x"]].to_numpy(), rows["touches_border"], movie.shape, diameter)
+        at_border(rows[["y", "x"]].to_numpy(), rows["touches_border"], fields, diameter)
         for rows in (first, last)
+        for fields in [movie.fields(rows["frame"].to_numpy())]
     )
+    span = movie.span if len(table) else range(movie.frames)  # an empty table reads no pixels
     origins = {
         Origin.BORN: born,
-        Origin.MOVIE_STARTED: first["frame"] <= movie.span[0],
+        Origin.MOVIE_STARTED: first["frame"] <= span[0],
         Origin.ENTERED: entered,
     }
     fates = {
         Fate.DIVIDED: divided,
         Fate.DIED: dead[tracks.last],
-        Fate.MOVIE_ENDED: last["frame"] >= movie.span[-1],
+        Fate.MOVIE_ENDED: last["frame"] >= span[-1],
         Fate.LEFT: left,
     }
     cells = first[list(IDS)].assign(

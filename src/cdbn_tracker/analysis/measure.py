@@ -49,7 +49,8 @@ def measure(
     nuclei["position"], nuclei["shape"] = _geometry(runs)
     nuclei["box"], nuclei["bits"] = _outlines(runs)
     low, size = nuclei["box"][:, :2], nuclei["box"][:, 2:]
-    nuclei["touches_border"] = ((low == 0) | (low + size == movie.shape)).any(1)
+    first, beyond = movie.fields([frame])[0]
+    nuclei["touches_border"] = ((low <= first) | (low + size >= beyond)).any(1)
     (top, left), (height, width), inside = corner, labels.shape, labels > 0
     for channel, image in enumerate(movie.frame(frame)):
         values = image[top : top + height, left : left + width][inside].astype(float)
@@ -58,16 +59,17 @@ def measure(
     return nuclei
 
 
-def near_edge(positions: np.ndarray, shape: tuple[int, int], diameter: float) -> np.ndarray:
-    """Whether each (y, x) lies within NEAR_BORDER of the image's edge."""
-    return np.minimum(positions, shape - positions).min(-1) / diameter < NEAR_BORDER
+def near_edge(positions: np.ndarray, fields: np.ndarray, diameter: float) -> np.ndarray:
+    """Whether each (y, x) lies within NEAR_BORDER of the edge of its one of `Movie.fields`."""
+    inside = np.minimum(positions - fields[:, 0], fields[:, 1] - positions)
+    return inside.min(-1) / diameter < NEAR_BORDER
 
 
 def at_border(
-    positions: np.ndarray, touches: np.ndarray, shape: tuple[int, int], diameter: float
+    positions: np.ndarray, touches: np.ndarray, fields: np.ndarray, diameter: float
 ) -> np.ndarray:
     """Whether a track that starts or stops at each of these nuclei has crossed the edge."""
-    return touches | near_edge(positions, shape, diameter)
+    return touches | near_edge(positions, fields, diameter)
 
 
 def _find_runs(labels: np.ndarray, corner: np.ndarray) -> _Runs:

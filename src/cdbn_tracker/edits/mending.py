@@ -50,7 +50,7 @@ class Mending(ABC):
 
     def _open(self, ends: list[int]) -> list[int]:
         """Those that still exist, and have no ending yet."""
-        draft, last = self.draft, self.movie.frames - 1
+        draft, last = self.draft, self.movie.span[-1]
         tracks = [draft[end] for end in dict.fromkeys(ends) if end in draft.tracks]
         return [
             track.track_id

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Generator
+from dataclasses import replace
 
 import numpy as np
 
 from cdbn_tracker.edits.editor import Editor
 from cdbn_tracker.errors import NoNucleusError
 from cdbn_tracker.lineage import Track
+from cdbn_tracker.movie import Movie
 from cdbn_tracker.network.fine_tuning import FineTuner
 from cdbn_tracker.settings import Click
 from cdbn_tracker.tracking.detect import Detection
@@ -21,9 +23,11 @@ from cdbn_tracker.work import Work
 
 
 class NucleusEditor(Editor):
-    def __init__(self, work: Work, footage: Footage, tuner: FineTuner) -> None:
-        super().__init__(work, footage.movie, footage.survey.diameter)
+    def __init__(self, work: Work, movie: Movie, footage: Footage, tuner: FineTuner) -> None:
+        """The `footage` may have only some frames of the `movie`."""
+        super().__init__(work, movie, footage.survey.diameter)
         self.footage, self.tuner = footage, tuner
+        self._whole = replace(footage, movie=movie)
 
     def _find(self, click: Click, heir: int) -> np.ndarray:
         """The network's nucleus under a click, or else one drawn around it."""
@@ -32,8 +36,9 @@ class NucleusEditor(Editor):
         try:
             follower.pick(click)
         except NoNucleusError:
-            taken = np.concatenate(follower.family.finished(click.frame))
-            return CloseUp(self.footage, self.tuner.network, click).draw(click, taken)
+            lineages = self.draft.lineage(), self.work.deleted
+            taken = np.concatenate([lineage.in_frame(click.frame)[1] for lineage in lineages])
+            return CloseUp(self._whole, self.tuner.network, click).draw(click, taken)
         return follower.family.tracks()[0].nuclei
 
     def _missed(self, click: Click) -> np.ndarray:
@@ -68,12 +73,12 @@ class NucleusEditor(Editor):
         return track_id
 
     def _follower(self) -> Follower:
-        family = Family(self.draft.lineage(), self.work.deleted, self.movie, self.diameter)
+        family = Family(self.draft.lineage(), self.work.deleted, self.footage.movie, self.diameter)
         return Follower(self.footage, self.tuner, family)
 
     def _close_up(self, nucleus: np.ndarray) -> CloseUp:
         place = Click(int(nucleus["frame"][0]), *nucleus["position"][0])
-        return CloseUp(self.footage, self.tuner.network, place, nucleus["box"][0, 2:].max())
+        return CloseUp(self._whole, self.tuner.network, place, nucleus["box"][0, 2:].max())
 
     def _as_spot(self, nucleus: np.ndarray) -> Detection:
         return self._close_up(nucleus).as_spot(nucleus)

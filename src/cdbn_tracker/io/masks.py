@@ -47,7 +47,7 @@ def open_masks(source: Any, movie: Movie, name: str = "The array of masks") -> M
         return _checked(image.T if swapped else image, f"Frame {frame} of {stack.name}")
 
     labels = LazyArray(wanted, np.promote_types(pixels.dtype, np.uint8), 1, read)
-    return Movie(Stack(labels, "TYX", stack.name, stack.path), Settings())
+    return Movie(Stack(labels, "TYX", stack.name, stack.path, is_light=False), Settings())
 
 
 def _open_folder(folder: Path) -> Stack:

@@ -31,9 +31,9 @@ def summarise(result: Result, movie: Movie | None, clicks: Sequence[Start]) -> S
         np.bincount(tracks["frame"][rows], minlength=about["frames"]).tolist()
         for rows in (states != State.DEAD, ~states.isin(["", State.DEAD]), states == State.MITOTIC)
     )
-    frames, clock = range(about["frames"]), Clock.of_run(result.run)
-    first, last = (_first_lit(order, nuclei, movie) for order in (frames, frames[::-1]))
     added = users_columns(Tables(tracks, result.cells), result.run)
+    clock = Clock.of_run(result.run)
+    span = movie.span if movie and movie.frames == about["frames"] else range(about["frames"])
     return {
         **{name: None if pd.isna(counts[name]) else int(counts[name]) for name in COUNTS},
         "frames": about["frames"],
@@ -42,8 +42,8 @@ def summarise(result: Result, movie: Movie | None, clicks: Sequence[Start]) -> S
         "interval": result.interval,
         "times_min": clock.times.tolist() if clock.is_known else None,
         "diameter": result.run["diameter_px"],
-        "first_frame": first,
-        "last_frame": last,
+        "first_frame": span[0],
+        "last_frame": span[-1],
         "nuclei": nuclei,
         "called": called,
         "mitotic": mitotic,
@@ -58,15 +58,6 @@ def summarise(result: Result, movie: Movie | None, clicks: Sequence[Start]) -> S
 
 def _ages(curve: pd.DataFrame, column: str) -> list[list[float]]:
     return curve[[column, "divided", "censored"]].to_numpy().tolist()
-
-
-def _first_lit(frames: range, nuclei: list[int], movie: Movie | None) -> int:
-    """A blank frame at either end is no sign that the cells were gone."""
-    for frame in frames:
-        image = None if nuclei[frame] or not movie or frame >= movie.frames else movie.frame(frame)
-        if image is None or np.fmax.reduce(image, None) > np.fmin.reduce(image, None):
-            return frame
-    return frames[0]
 
 
 def _flags(result: Result, clicks: Sequence[Start]) -> list[str]:

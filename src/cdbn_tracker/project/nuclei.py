@@ -63,6 +63,9 @@ class NucleusProject(Project[FineTuner]):
         """The whole family is tracked. Of a box, only the centre counts."""
         self._check_inside(click)
         click, diameter, tuner = Click(*click[:3]), self.diameter, self.tuner.fork()
+        if not self.masks and click.frame in self.movie.span:  # its channel may skip that frame
+            recorded = self.movie.recorded
+            click = click._replace(frame=int(recorded.numbers[recorded.nearest(click.frame)]))
         if known := self.lineage.track_at(*click, CLICK_SLACK * diameter):
             return known
         try:
@@ -101,7 +104,7 @@ class NucleusProject(Project[FineTuner]):
 
     def _editor(self) -> tuple[NucleusEditor, FineTuner]:
         tuner = self.tuner.fork()
-        return NucleusEditor(self.work, self.engine.footage, tuner), tuner
+        return NucleusEditor(self.work, self.movie, self.engine.footage, tuner), tuner
 
     def _with_chances(self, lineage: Lineage) -> Lineage:
         """Format version 1 kept no chances of the states, so they are read from the movie."""

@@ -53,7 +53,9 @@ class Engine:
 
     @cached_property
     def footage(self) -> Footage:
-        movie, masks, mix = self._movie, self._masks, self.mix
+        """Of the frames in which the tracked light was recorded, or of all if there are masks."""
+        masks, mix = self._masks, self.mix
+        movie = self._movie if masks else self._movie.recorded
         diameter = self._diameter or (diameter_of(masks) if masks else None)
         found = survey(movie, mix, self._network, diameter)
         return Footage(movie, mix, found, load_state_network(self._network.device), masks)
@@ -115,7 +117,7 @@ class Engine:
         return Bridge(geminin, self.levels[geminin], self.diameter, interval)(family.tracks())
 
     def _family(self, work: Work) -> Family:
-        return Family(work.lineage, work.deleted, self._movie, self.diameter)
+        return Family(work.lineage, work.deleted, self.footage.movie, self.diameter)
 
 
 def _plus(work: Work, tracks: list[Track], *clicks: Click) -> Work:

@@ -33,7 +33,10 @@ class Family:
     """What one run has added so far to the tracks that were finished before it."""
 
     def __init__(self, base: Lineage, deleted: Lineage, movie: Movie, diameter: float) -> None:
-        """The pixels of neither lineage are on offer."""
+        """The pixels of neither lineage are on offer.
+
+        `movie` may be a part of the lineages' movie. Nodes count its frames, and tracks do not.
+        """
         self.base, self._deleted, self._movie, self._diameter = base, deleted, movie, diameter
         self._before, self._confidence = array("q"), array("d")
         self._measured: dict[int, list[tuple[np.ndarray, np.ndarray]]] = defaultdict(list)
@@ -57,7 +60,8 @@ class Family:
             self._measured[int(nuclei["frame"][0])].append((ids, nuclei))
 
     def finished(self, frame: int) -> list[np.ndarray]:
-        return [lineage.in_frame(frame)[1] for lineage in (self.base, self._deleted)]
+        number = self._movie.numbers[frame]
+        return [lineage.in_frame(number)[1] for lineage in (self.base, self._deleted)]
 
     def tracked(self, frame: int) -> list[np.ndarray]:
         """Every nucleus of a frame that is on a track, old or new."""
@@ -69,7 +73,8 @@ class Family:
 
     def near_border(self, nucleus: np.void) -> bool:
         place, touches = nucleus["position"], nucleus["touches_border"]
-        return bool(at_border(place, touches, self._movie.shape, self._diameter))
+        field = self._movie.fields([nucleus["frame"]])
+        return bool(at_border(place, touches, field, self._diameter)[0])
 
     def tracks(self) -> list[Track]:
         """The new tracks, numbered on from the finished ones, mothers before daughters."""
@@ -102,5 +107,6 @@ class Family:
         place[ids[order]] = np.arange(len(ids))
         for batch, measured in batches:
             nuclei[place[batch]] = measured
+        nuclei["frame"] = self._movie.numbers[nuclei["frame"]]
         heads, starts = np.unique(head[ids[order]], return_index=True)
         return dict(zip(heads.tolist(), np.split(nuclei, starts[1:]), strict=True)), daughters

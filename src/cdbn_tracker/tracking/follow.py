@@ -49,6 +49,7 @@ class Follower:
     def run(self, click: Click) -> Iterator[float]:
         """Track the nucleus, its ancestors and all their descendants. Yield the share done."""
         seed, window = self.pick(click)
+        click = click._replace(frame=seed.frame)
         if self.tuner.learns:
             self.tuner.ground_truth.append(
                 samples.sample(window.detection(seed.frame), seed.spot[0])
@@ -64,18 +65,21 @@ class Follower:
 
     def resume(self, nucleus: np.ndarray, spot: np.ndarray) -> Iterator[float]:
         """Track what comes after a known nucleus. The first new track starts with that one."""
+        nucleus, spot = nucleus.copy(), spot.copy()
+        nucleus["frame"] = spot["frame"] = self.footage.movie.nearest(nucleus["frame"][0])
         node = self.family.add(spot, int(spot["frame"][0]), 1)
-        self.family.fill_in([(np.array([node.id]), nucleus.copy())])
+        self.family.fill_in([(np.array([node.id]), nucleus)])
         self._ends.append(node)
         yield from ((t - node.frame) / (self.last - node.frame) for t in self._go_forward())
 
     def pick(self, click: Click) -> tuple[Node, Window]:
         """Add the nucleus under a click to the family."""
-        point = np.array([click.y, click.x])
-        frames = self._frames(click.frame - 2 * LOOKAHEAD, click.frame + 2 * LOOKAHEAD)
-        window = self._window(Box(frames, click.frame, point, self._size(0, NORMAL[0])))
-        reach = CLICK_REACH * WORKING_DIAMETER
-        clicked = window.detection(click.frame).near(click.frame, point, reach)
+        point, frame = np.array([click.y, click.x]), self.footage.movie.nearest(click.frame)
+        if self.footage.movie.numbers[frame] != click.frame:
+            raise NoNucleusError(f"There is no nucleus at {click}: nothing was recorded then.")
+        frames = self._frames(frame - 2 * LOOKAHEAD, frame + 2 * LOOKAHEAD)
+        window = self._window(Box(frames, frame, point, self._size(0, NORMAL[0])))
+        clicked = window.detection(frame).near(frame, point, CLICK_REACH * WORKING_DIAMETER)
         if not len(clicked):
             raise NoNucleusError(f"There is no nucleus at {click}.")
         chosen = window.link(NORMAL[1], clicked=clicked.tolist()).chosen

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 import torch
+from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional as F
 
 from cdbn_tracker.network.cdbn import STRIDE
+from cdbn_tracker.network.patches import resample
 
 BACKGROUND_REACH = 7  # in blocks of STRIDE working pixels: about two nuclei each way
 
@@ -18,10 +20,24 @@ def working_shape(shape: tuple[int, ...] | np.ndarray, step: float) -> tuple[int
     return height, width
 
 
+def shrunk(images: Tensor, shape: tuple[int, int]) -> Tensor:
+    """Resample (N, 1, H, W) images. A new pixel is NaN if most of what it covers is missing."""
+    small = resample(images, shape)
+    if small.sum().isfinite():
+        return small
+    share = resample(images.isfinite().float(), shape)
+    return (resample(images.nan_to_num(0, 0, 0), shape) / share).masked_fill_(share < 0.5, np.nan)
+
+
 def above_background(images: Tensor) -> Tensor:
     """Subtract the smooth floor on which nuclei stand from (N, 1, H, W) working images."""
     size, reach = 2 * BACKGROUND_REACH + 1, BACKGROUND_REACH
-    floor = torch.from_numpy(widest(-F.avg_pool2d(images, STRIDE).numpy(), reach))
+    depths = -F.avg_pool2d(images, STRIDE).numpy()
+    for depth in depths[:, 0]:
+        if (missing := np.isnan(depth)).any() and not missing.all():
+            nearest = ndimage.distance_transform_edt(missing, None, False, return_indices=True)
+            depth[:] = depth[*nearest]
+    floor = torch.from_numpy(widest(depths, reach))
     for kernel, padding in (((size, 1), (reach, 0)), ((1, size), (0, reach))):
         floor = F.avg_pool2d(floor, kernel, 1, padding, count_include_pad=False)
     return F.interpolate(floor, images.shape[2:], mode="bilinear").add_(images)
@@ -44,10 +60,13 @@ def noise_level(images: Tensor) -> float:
     """The noise in the darker half of (N, 1, H, W) working images, after `above_background`.
 
     It is never taken as less than a five-hundredth of the bright nuclei, so that images with a
-    clipped or denoised background are not stretched without bound.
+    clipped or denoised background are not stretched without bound. It is NaN if no pixel is known.
     """
     blocks = F.pixel_unshuffle(images, STRIDE)
     level, spread = blocks.mean(1).flatten(), blocks.std(1).flatten()
+    level, spread = level[known := level.isfinite()], spread[known]
+    if not len(level):
+        return np.nan
     noise = spread[level <= level.median()].median()
     bright = level.kthvalue(int(0.998 * len(level)) + 1).values
     return max(float(noise), float(bright) / 500, torch.finfo(torch.float32).tiny)

@@ -35,7 +35,8 @@ def sample(detection: Detection, spot: np.void) -> Sample:
 def by_frame(window: Window, spots: np.ndarray) -> list[list[Sample]]:
     """Samples of the spots that the image's edge does not cut, frame by frame."""
     footage, frames = window.footage, defaultdict(list)
-    for spot in spots[~near_edge(spots["position"], footage.movie.shape, footage.survey.diameter)]:
+    fields = footage.movie.fields(spots["frame"])
+    for spot in spots[~near_edge(spots["position"], fields, footage.survey.diameter)]:
         frames[spot["frame"]].append(sample(window.detection(spot["frame"]), spot))
     return [frames[frame] for frame in sorted(frames)]
 

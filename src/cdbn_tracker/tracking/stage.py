@@ -29,7 +29,7 @@ def stage_jump(movie: Movie, mix: Mix, survey: Survey, frames: tuple[int, int]) 
     middle = np.divide(movie.shape, 2)
     region = Region.around(frames, middle, SPAN * survey.diameter, movie)
     signal = region.signal(movie, mix, 3 * survey.diameter)  # a nucleus is 4 pixels across
-    images = compress((signal / survey.noise - 3).relu())[:, 0].numpy()
+    images = compress((signal / survey.noise - 3).nan_to_num(0).relu())[:, 0].numpy()
     nuclei = np.count_nonzero(images[0] > images[0].max() / 3) / 16
     images = images - images.mean((1, 2), keepdims=True)
     shape = np.array(images.shape[1:])

@@ -43,7 +43,7 @@ def survey(movie: Movie, mix: Mix, network: CDBN, diameter: float | None = None)
         centres = np.repeat([centre for _, centre in busy], 2, 0)
         region = Region.around(frames, centres, max(span * guess, SMALLEST_BOX), movie)
         light = region.signal(movie, mix, guess)
-        return region, light, float(np.median([noise_level(frame) for frame in light.split(1)]))
+        return region, light, _usual_noise(light)
 
     def look(guess: float, span: float) -> Detection:
         region, light, noise = signal(guess, span)
@@ -63,7 +63,8 @@ def survey(movie: Movie, mix: Mix, network: CDBN, diameter: float | None = None)
     region, _, noise = signal(diameter, SURVEY_SPAN)
     others = [other for other in range(movie.channels) if [other] != list(mix)][:TINTS]
     lights = {other: region.signal(movie, {other: 1}, diameter) for other in others}
-    tints = {other: _bright_level(light) for other, light in lights.items() if light.any()}
+    lit = {other: light for other, light in lights.items() if light.isfinite().any()}
+    tints = {other: _bright_level(light) for other, light in lit.items()}
     return Survey(diameter, noise, _faint_level(seen), tints, busy)
 
 
@@ -76,21 +77,31 @@ def channel_level(movie: Movie, channel: int) -> float:
 
 def _bright_level(light: Tensor, least: float = 20) -> float:
     """It is at `least` so many times the noise, since a channel may be dark throughout."""
-    return max(float(np.percentile(light, 99.7)), least * noise_level(light))
+    if not (known := light.isfinite()).any():
+        return 1
+    return max(float(np.percentile(light[known], 99.7)), least * noise_level(light))
+
+
+def _usual_noise(light: Tensor) -> float:
+    levels = np.array([noise_level(frame) for frame in light.split(1)])
+    return float(np.median(levels[known])) if (known := np.isfinite(levels)).any() else 1
 
 
 def _busiest_places(movie: Movie, mix: Mix) -> list[tuple[int, np.ndarray]]:
     """Sample frames that are not blank, the busiest first, and a point among each one's nuclei."""
-    stride = max(movie.shape) // 200 + 1
     places = []
-    for frame in movie.sample_frames:
-        image = movie.light(frame, mix, np.s_[::stride, ::stride]).astype(float)
+    for frame in movie.samples_of(next(iter(mix))):
+        field = Region.whole([frame], movie)
+        stride = field.size.max() // 200 + 1
+        image = field.crop(movie, mix, 0)[::stride, ::stride].astype(float)
         known = np.isfinite(image)
         if known.any() and np.ptp(image[known]) > 0:
             image = np.where(known, image - np.median(image[known]), 0)
             detail = ndimage.uniform_filter(image, 3) - ndimage.uniform_filter(image, 31)
             busy = ndimage.gaussian_filter(np.sqrt(abs(detail)), 5, mode="constant")
-            place = stride * np.array(np.unravel_index(busy.argmax(), busy.shape))
+            place = field.corners[0] + stride * np.array(
+                np.unravel_index(busy.argmax(), busy.shape)
+            )
             places.append((busy.max(), frame, place))
     return [place[1:] for place in sorted(places, reverse=True)] or [(0, np.zeros(2))]
 

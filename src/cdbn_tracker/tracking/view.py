@@ -29,10 +29,8 @@ class View:
         A spot counts as faint up to the brightness `faint`, and in part up to twice that.
         """
         # The bounds matter only if the frames that set the units were blank.
-        self.region, self._signal = region, signal.clamp(-1e6, 1e6)
+        self.region, self._signal = region, signal.nan_to_num(0).clamp_(-1e6, 1e6)
         self.tints = [tint[:, 0].clamp(-10, 10).numpy() for tint in tints]
-        for tint in self.tints:  # a frame that lacks the channel says nothing about it
-            tint[~tint.any((1, 2))] = np.nan
         self.signal = self._signal[:, 0].numpy()
         self.faint = faint
         self.scale = region.size / self.signal.shape[1:]

@@ -161,7 +161,9 @@ class Window:
         index, position = spots["frame"] - self.frames[0], spots["position"]
         low, diameter = self.region.corners[index], self.footage.survey.diameter
         high = low + self.region.size
+        first, beyond = self.footage.movie.fields(spots["frame"]).swapaxes(0, 1)
+        inner_edges = np.hstack([low > first, high < beyond])
+        low, high = np.maximum(low, first), np.minimum(high, beyond)
         to_edges = np.hstack([position - low, high - 1 - position]) / diameter
-        inner_edges = np.hstack([low > 0, high < self.footage.movie.shape])
         self.safe = np.all((to_edges >= SAFE_MARGIN) | ~inner_edges, axis=1)
         return (position - self._drift[index]) / diameter, to_edges.min(1)
