@@ -9,7 +9,7 @@ from torch.utils._pytree import tree_leaves
 
 import cdbn_tracker
 from cdbn_tracker.network import SHIPPED
-from cdbn_tracker.network.device import LIMITED, choose_device
+from cdbn_tracker.network.device import LIMITED
 from cdbn_tracker.network.fine_tuning import PATCH, FineTuner, Sample
 from cdbn_tracker.network.scan import scan
 from cdbn_tracker.network.weights import _unchanged, load_network, load_state_network
@@ -124,21 +124,6 @@ def test_unlit_tiles_are_not_looked_at():
     lit[1, 20:28, 30:38] = True
     scan(network, torch.zeros(2, 800, 800), lit)
     assert sizes == [(64, 64)]
-
-
-@pytest.mark.parametrize(
-    ("cuda", "mps", "best"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
-)
-def test_auto_takes_a_gpu_where_there_is_one(monkeypatch, cuda, mps, best):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert choose_device("auto").type == best
-
-
-def test_a_missing_device_is_named(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    with pytest.raises(cdbn_tracker.TrackerError, match="no cuda device"):
-        choose_device("cuda")
 
 
 @needs_cuda

@@ -17,3 +17,7 @@ def starting_file(settings: Settings) -> Path | None:
     """The user's model, or else the shipped one. The sparse method starts from random weights."""
     shipped = {"lineage": SHIPPED, "particle": shipped_for_objects(settings.depth)}
     return Path(settings.model).expanduser() if settings.model else shipped.get(settings.method)
+
+
+class DeviceWarning(UserWarning):
+    """A GPU is there, but cannot run. The message says why, in one line."""

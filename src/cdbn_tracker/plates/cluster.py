@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import logging
 import os
-import shutil
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.machinery import ModuleSpec
@@ -13,11 +13,13 @@ from importlib.machinery import ModuleSpec
 import dask
 import psutil
 from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Worker, WorkerPlugin
 from distributed.deploy import Cluster
 from distributed.system import MEMORY_LIMIT
 
 from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.network import DeviceWarning
+from cdbn_tracker.plates.gpus import find_gpus
 from cdbn_tracker.plates.worker import IgnoreInterrupts, Share
 
 LOOPBACK = "127.0.0.1"
@@ -37,6 +39,13 @@ LOCAL = {
 }
 
 
+class _AlreadyWarned(WorkerPlugin):
+    """The workers need not repeat why a GPU is not used."""
+
+    def setup(self, worker: Worker) -> None:
+        warnings.simplefilter("ignore", DeviceWarning)
+
+
 def size(movies: int, cores: int, memory: float, gpu_memory: list[int]) -> int:
     """A worker for each core, as far as there are movies and room."""
     limits = [movies, cores, memory // WORKER_BYTES]
@@ -48,16 +57,21 @@ def size(movies: int, cores: int, memory: float, gpu_memory: list[int]) -> int:
 @contextmanager
 def local_cluster(movies: int, workers: int | None, device: str) -> Iterator[tuple[Client, Share]]:
     """It listens on loopback only, with TLS keys made for the run: others on the machine could
-    otherwise send it code.
+    otherwise send it code. A warning says why a GPU is not used.
     """
-    gpus = _gpus() if device in ("auto", "cuda") else {}
+    with _without_rerunning_the_script():
+        gpus = find_gpus(device)
+    if gpus.note:
+        warnings.warn(gpus.note, DeviceWarning, stacklevel=1)
     memory = min(psutil.virtual_memory().available, MEMORY_LIMIT)
-    count = min(workers or size(movies, CPU_COUNT, memory, list(gpus.values())), movies)
+    count = min(workers or size(movies, CPU_COUNT, memory, list(gpus.memory.values())), movies)
     with dask.config.set(LOCAL), _without_rerunning_the_script(), _own_threads_kept():
         cluster = _start(count)
         with cluster, Client(cluster, set_as_default=False) as client:
             client.register_plugin(IgnoreInterrupts())
-            yield client, Share(max(CPU_COUNT // count, 1), tuple(gpus))
+            if gpus.note:
+                client.register_plugin(_AlreadyWarned())
+            yield client, Share(max(CPU_COUNT // count, 1), gpus.visible)
 
 
 @contextmanager
@@ -109,14 +123,3 @@ def _own_threads_kept() -> Iterator[None]:
         for name in WORKER_VARIABLES:
             os.environ.pop(name, None)
         os.environ.update(before)
-
-
-def _gpus() -> dict[str, int]:
-    """The bytes of each that PyTorch can use, by its name in CUDA_VISIBLE_DEVICES."""
-    if not shutil.which("nvidia-smi"):  # spare the import
-        return {}
-    from torch import cuda
-
-    numbers, visible = range(cuda.device_count()), os.getenv("CUDA_VISIBLE_DEVICES")
-    names = visible.split(",") if visible else list(map(str, numbers))
-    return {names[n]: cuda.get_device_properties(n).total_memory for n in numbers}
