@@ -1,5 +1,9 @@
 """The `cdbn-tracker` command."""
 
-from cdbn_tracker.cli.commands import main
+from cdbn_tracker.cli import commands
+from cdbn_tracker.cli.console import prepare_console
 
-__all__ = ["main"]
+
+def main() -> None:
+    prepare_console()
+    commands.main()
