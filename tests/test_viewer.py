@@ -233,3 +233,49 @@ def test_large_frames_get_a_tint_in_place_of_outlines(user, movie):
     user.wait()
     outlines = user.viewer.layers[1]
     assert outlines.contour == 0 < outlines.opacity < 1 and outlines.data[0, 60, 60] == 1
+
+
+def test_what_the_user_sets_on_the_layers_stays(user, movie, monkeypatch, recwarn):
+    layers = user.viewer.layers
+    user.viewer.add_image(np.stack([movie, movie], 1), channel_axis=1)
+    user.click(FIRST_CLICK)
+    outlines, tracks, ring = layers[2:]
+    wanted = {
+        outlines: {"contour": 0, "opacity": 0.4, "visible": False, "name": "mine"},
+        tracks: {"color_by": "area_px", "colormap": "viridis", "tail_length": 3, "tail_width": 5},
+        ring: {"opacity": 0.2},
+    }
+    for layer, look in wanted.items():
+        for name, value in look.items():
+            setattr(layer, name, value)
+    layers.move_multiple([3, 2], 1)
+    order = [layer.name for layer in layers]
+
+    def check():
+        assert [layer.name for layer in layers] == order
+        for layer, look in wanted.items():
+            assert {name: getattr(layers[layer.name], name) for name in look} == look
+        (shown,) = user.tracks
+        largest = shown.track_colors[shown.features["area_px"].argmax()]
+        np.testing.assert_allclose(largest, (0.99, 0.91, 0.14, 1), atol=0.01)
+
+    monkeypatch.setattr("cdbn_tracker.gui.layers.FEW_TRACKS", 3)  # the next click crowds the field
+    user.click(NEIGHBOUR_CLICK)
+    check()
+    assert tracks.head_length == 0  # which the user had left alone
+    for way in ("undo", "undo", "redo"):
+        user.dock.workspace.submit(user.dock.workspace.travel(way))
+        user.wait()
+    assert tracks not in layers  # they were away, and are new
+    check()
+    assert not [warning for warning in recwarn if "color_by" in str(warning.message)]
+
+    (tracks,) = user.tracks
+    tracks.color_by = "state"
+    user.click(NEIGHBOUR_CLICK)
+    assert tracks.color_by == "state" and len(np.unique(tracks.track_colors, axis=0)) == 2
+    tracks.color_by = "track_id"
+    user.click((0, 96, 128))
+    assert tracks.color_by == "track_id"
+    colours = tracks.colormaps_dict["ch1_mean"].map(np.array([1, np.nan, 2]))
+    assert len(np.unique(colours, axis=0)) == 3 and np.isfinite(colours).all()

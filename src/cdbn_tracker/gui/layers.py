@@ -15,6 +15,7 @@ from napari.utils.colormaps import Colormap
 from vispy.gloo import get_current_canvas
 
 from cdbn_tracker.gui.confidence import confidence_image
+from cdbn_tracker.gui.looks import ByValue, look_of
 from cdbn_tracker.gui.runner import Update
 from cdbn_tracker.gui.source import DRAWING, Source
 from cdbn_tracker.lazy import LazyArray
@@ -68,14 +69,19 @@ class _ByTrack(Colormap):
 
 
 class ResultLayers:
-    """The layers of one image. One that the user deletes comes back with the next change."""
+    """The layers of one image. One that the user deletes comes back with the next change.
+
+    What the user sets on a layer stays, also while it is away for want of anything to show.
+    """
 
     def __init__(self, viewer: ViewerModel, source: Source) -> None:
         self._viewer, self._source = viewer, source
         self._layers: dict[str, Layer] = {}
         self._lineage = Lineage()
         self._maps: tuple[ConfidenceMap, ...] = ()
-        self._crowded: bool | None = None
+        self._away: dict[str, tuple[int, dict[str, Any]]] = {}  # each one's place and look
+        self._lengths: dict[str, int] = {}  # of the tails and heads, as they were last set here
+        self._color_by: str | None = None  # the user's choice, while the features are away
 
     def steps(self, lineage: Lineage, table: pd.DataFrame, *, final: bool) -> Iterator[Update]:
         """The parts of a drawing, each of which is for the viewer's thread.
@@ -93,8 +99,8 @@ class ResultLayers:
         )
         if final or not crowded:
             born = (track for track in lineage.tracks.values() if track.parent_id)
-            yield partial(self._describe, "features", table)
-            yield partial(self._describe, "graph", {t.track_id: [t.parent_id] for t in born})
+            yield partial(self._features, table)
+            yield partial(self._graph, {t.track_id: [t.parent_id] for t in born})
 
     def confidence(self, maps: tuple[ConfidenceMap, ...]) -> None:
         """Show these maps, or none."""
@@ -160,8 +166,7 @@ class ResultLayers:
             if not all(map(np.array_equal, lineage.in_frame(frame), old.in_frame(frame))):
                 layer.refresh()
         else:
-            self._add("outlines", layer := fresh or self._new_outlines(lineage))
-            layer.visible = True
+            self._add("outlines", fresh or self._new_outlines(lineage))
 
     def _new_outlines(self, lineage: Lineage) -> Labels:
         """It is hidden, so that napari draws none of it yet."""
@@ -188,18 +193,36 @@ class ResultLayers:
         if not (layer := self._shown("tracks")):
             colours = {"track_id": _ByTrack(list(PALETTE))}
             look = {"colormaps_dict": colours, "blending": "translucent_no_depth"}
-            self._add("tracks", layer := Tracks(data, **look, **source.placement()))
-            self._crowded = None
+            layer = Tracks(data, **look, **self._lengths, **source.placement())
+            self._add("tracks", layer)
         elif not np.array_equal(layer.data, data):
+            self._set_color_aside(layer)
             layer.data = data
-        if self._crowded != crowded:
-            self._crowded, frames = crowded, source.movie.frames
-            layer.tail_length, layer.head_length = (SHORT_TAIL, 0) if crowded else (frames, frames)
+        tail, head = (SHORT_TAIL, 0) if crowded else (source.movie.frames,) * 2
+        for name, length in {"tail_length": tail, "head_length": head}.items():
+            before = self._lengths.get(name)
+            if before != length and before in (None, getattr(layer, name)):  # not the user's
+                setattr(layer, name, length)
+                self._lengths[name] = length
 
-    def _describe(self, part: str, value: Any) -> None:
+    def _set_color_aside(self, layer: Tracks) -> None:
+        """New data clears the features, and with them what the tracks are coloured by."""
+        if layer.color_by != "track_id":
+            self._color_by, layer.color_by = layer.color_by, "track_id"
+
+    def _features(self, table: pd.DataFrame) -> None:
+        if layer := self._shown("tracks"):
+            self._set_color_aside(layer)
+            layer.features = table
+            layer.colormaps_dict = dict.fromkeys(table, ByValue(layer)) | layer.colormaps_dict
+            if self._color_by in table:
+                layer.color_by = self._color_by
+            self._color_by = None
+
+    def _graph(self, graph: dict[int, list[int]]) -> None:
         """napari takes long over a graph, so one that stands is left."""
-        if (layer := self._shown("tracks")) and (part != "graph" or layer.graph != value):
-            setattr(layer, part, value)
+        if (layer := self._shown("tracks")) and layer.graph != graph:
+            layer.graph = graph
 
     def _points(self, table: pd.DataFrame) -> np.ndarray:
         columns = {"T": table["frame"], "Y": table["y"], "X": table["x"]}
@@ -211,6 +234,7 @@ class ResultLayers:
         return layer if layer is not None and layer in self._viewer.layers else None
 
     def _add(self, role: str, layer: Layer) -> None:
+        self._remove(role)
         layers, selected = self._viewer.layers, list(self._viewer.layers.selection)
         if self._source.layer not in layers:
             return
@@ -221,8 +245,21 @@ class ResultLayers:
             layers.remove(left)  # by a dock that has closed
         layer.name = f"{role} of {self._source.layer.name}"
         self._layers[role] = self._viewer.add_layer(layer)
+        place, look = self._away.pop(role, (len(layers) + len(self._away), {"visible": True}))
+        for name, value in look.items():
+            setattr(layer, name, value)
+        place -= sum(other < place for other, _ in self._away.values())
+        if place < len(layers) - 1:
+            layers.move(len(layers) - 1, place)
         layers.selection = selected
 
     def _remove(self, role: str) -> None:
         if layer := self._shown(role):
+            if isinstance(layer, Tracks):
+                self._set_color_aside(layer)
+            # Those that are away already may have lain below it.
+            place = self._viewer.layers.index(layer)
+            for other in sorted(other for other, _ in self._away.values()):
+                place += other <= place
+            self._away[role] = place, look_of(layer)
             self._viewer.layers.remove(layer)
