@@ -45,10 +45,32 @@ def test_both_colours_mean_what_the_sensor_says(movie, sensor, phase):
     assert set(result.tracks["phase"]) == {phase}
 
 
-def test_a_dark_reporter_is_off_however_the_movie_is_scaled(movie):
+def test_a_leak_from_the_marker_is_no_reporter_however_the_movie_is_scaled(movie):
     leak = np.random.default_rng(0).normal(500 + 0.02 * (movie - 33_050.0), 8)
     result = track(np.stack([movie, leak], 1) / 1e5, [FIRST_CLICK], sensor="geminin:1")
-    assert set(result.tracks.query("state == 'interphase'")["phase"]) == {"G1"}
+    assert result.tracks["phase"].isna().all()
+
+
+@pytest.mark.parametrize("sensor", ["FUCCI(SA):1,2", "PIP-FUCCI:1,2", "geminin:1"])
+def test_a_family_without_a_reporter_has_no_phase(sensor):
+    name = sensor.partition(":")[0]
+    lacking = (("Cdt1", "geminin"), ("geminin",), *[("Cdt1",)] * (name != "geminin"))
+    pixels, truth = filmed(name, cells=5, frames=36, lacking=lacking, bleed_through=0.02)
+    tracks = track(pixels, sensor=sensor, interval=30).tracks
+    pairs = truth.merge(tracks.query("not gap"), on="frame", suffixes=("_true", ""))
+    pairs = pairs[np.hypot(pairs["y"] - pairs["y_true"], pairs["x"] - pairs["x_true"]) < 6]
+    without = pairs["phase_true"].isna()
+    assert without.sum() > 70 and pairs["phase"][without].isna().all()
+    assert (pairs["phase"] == pairs["phase_true"])[~without].fillna(False).mean() > 0.9
+
+
+def test_a_reporter_that_is_taken_less_often_gives_the_same_phases():
+    pixels, _ = filmed("geminin")
+    every = track(pixels, sensor="geminin:1", interval=30).tracks
+    pixels[np.arange(len(pixels)) % 3 > 0, 1] = 0
+    third = track(pixels, sensor="geminin:1", interval=30).tracks
+    assert third["ch1_mean"].isna().equals(third["frame"] % 3 > 0)
+    assert (third["phase"] == every["phase"]).mean() > 0.9 > (every["phase"] == "G1").mean()
 
 
 @pytest.mark.parametrize("sensor", ["FUCCI(SA)", "PIP-FUCCI"])
@@ -95,8 +117,11 @@ def test_a_wrong_sensor_is_refused(movie, typed, message):
 )
 def test_any_light_gives_a_newborn_cell_g1_first_or_no_phase(name, light):
     table = pd.DataFrame(light, columns=["ch0_mean_corrected", "ch1_mean_corrected"], dtype=float)
-    sensor, table = Sensor.of(name), table.assign(lineage_id=1, parent_id=1, state="interphase")
+    table = table.assign(lineage_id=1, track_id=1, parent_id=1, state="interphase", time_min=np.nan)
+    sensor, table["frame"] = Sensor.of(name), table.index
     called = call_phases(table, Spans.of(np.ones(len(table))), sensor, {0: 100, 1: 100})
-    unlit = any(table.iloc[:, channel].isna().all() for channel in sensor.channels.values())
-    assert called[0] == (UNKNOWN if unlit else 0)
-    assert set(called) <= ({UNKNOWN} if unlit else set(range(len(sensor.phases))))
+    lights = [table.iloc[:, channel] for channel in sensor.channels.values()]
+    if any(light.isna().all() for light in lights) or max(map(np.nanmax, lights)) <= 0:
+        assert set(called) == {UNKNOWN}
+    elif set(called) != {UNKNOWN} or all((light >= 20).sum() >= 3 for light in lights):
+        assert called[0] == 0 and set(called) <= set(range(len(sensor.phases)))

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from cdbn_tracker.analysis.reporters import lacks_reporter
 from cdbn_tracker.analysis.sequences import UNKNOWN, Spans, cheapest_paths
 from cdbn_tracker.lineage import State
 from cdbn_tracker.sensors import Sensor
@@ -45,6 +46,7 @@ def call_phases(
             called[rows] = UNKNOWN
         else:
             _sharpen(called[rows], own, sensor)
+    called[lacks_reporter(table, sensor, levels)] = UNKNOWN
     return called
 
 

@@ -43,6 +43,8 @@ class Scenario:
     reporter: bool = False  # add a channel that rises from S phase and drops at division
     sensor: str | None = None  # add the channels of this sensor, such as "FUCCI(SA)"
     marker: bool = True  # without it, a sensor's channels are the only ones
+    lacking: tuple[tuple[str, ...], ...] = ()  # the reporters that each first family lacks
+    bleed_through: float = 0  # the share of the marker's light that reaches a sensor's channels
     seed: int = 0
 
 
@@ -59,6 +61,7 @@ class Cell:
     age: float
     cycle: float
     dies_at: float
+    lacks: tuple[str, ...] = ()  # reporters
 
     @property
     def progress(self) -> float:
@@ -93,6 +96,8 @@ class Colony:
     def __init__(self, scenario: Scenario, rng: np.random.Generator) -> None:
         self.scenario, self.rng, self._ids = scenario, rng, count(1)
         self.cells = [self._founder() for _ in range(scenario.cells)]
+        for cell, lacks in zip(self.cells, scenario.lacking, strict=False):
+            cell.lacks = lacks
         for _ in range(10):
             self._jostle()
 

@@ -63,15 +63,17 @@ def simulate(scenario: Scenario) -> Simulation:
             if scenario.sensor:
                 own = np.random.default_rng([scenario.seed, cell.track_id])
                 timetable = Timetable.random(scenario.sensor, cell.cycle, own)
-                phases[cell.track_id, frame] = timetable.phase(cell.age)
+                phases[cell.track_id, frame] = None if cell.lacks else timetable.phase(cell.age)
                 levels = timetable.levels(cell.age) * looks.lognormal(
                     0, FLICKER, channels - stained
                 )
+                levels *= [name not in cell.lacks for name in reporters(scenario.sensor)]
                 amounts = gain * cell.expression * (cell.radius / cell.size) ** 2 * levels
                 _shine(light[stained:], _dissolved(cell, sprite), cell.position, amounts)
             rows += _truth(frame, cell, sprite, signals, optics, scenario.shape)
         for position, signal in specks:
             _shine(light[:1], speck(scenario.diameter / 11), position, np.array([gain * signal]))
+        light[stained:] += scenario.bleed_through * light[0]
         expected = np.stack([optics.blur(channel) for channel in light]) + background
         noise = np.sqrt(READ_NOISE**2 + COUNTS_PER_PHOTON * expected)
         pixels[frame] = camera.normal(expected, noise).round().clip(0, FULL_WELL) + scenario.offset

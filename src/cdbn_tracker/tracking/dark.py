@@ -58,7 +58,9 @@ class Bridge:
 
     def _geminin(self, nuclei: np.ndarray) -> np.ndarray:
         light = nuclei["intensity"][:, self._channel, INTENSITY.index("mean_corrected")]
-        return np.nan_to_num(light / self._level)
+        if not (known := np.isfinite(light)).any():
+            return np.zeros(len(light))
+        return np.interp(nuclei["frame"], nuclei["frame"][known], light[known]) / self._level
 
     def _is_ripe(self, mother: np.ndarray) -> bool:
         """A newborn cell has geminin too, but only for a few frames."""
