@@ -75,9 +75,9 @@ def _between_margins(filled: np.ndarray) -> Box:
         return np.s_[:, :]
     # The outermost of some nuclei on a clipped background only grazes the box.
     enough = max(LEAST_EDGE, 0.7 * (1 - inside.mean()))
-    top, bottom, left, right = (
-        1 - line.mean() >= enough for line in (inside[0], inside[-1], inside[:, 0], inside[:, -1])
-    )
+    sides = (inside, inside[::-1], inside.T, inside.T[::-1])
+    lit = (1 - side[: 2 * BLENDED].mean(1) for side in sides)
+    top, bottom, left, right = (lines[0] >= max(enough, 0.7 * lines[-1]) for lines in lit)
     return (
         slice(rows.start if top else None, rows.stop if bottom else None),
         slice(columns.start if left else None, columns.stop if right else None),

@@ -9,11 +9,13 @@ import numpy as np
 
 from cdbn_tracker.analysis.background import Clear
 from cdbn_tracker.network.cdbn import CDBN, CENTRE
+from cdbn_tracker.tracking.dirt import dirt
 from cdbn_tracker.tracking.enlarge import enlarge
 from cdbn_tracker.tracking.groups import grow_groups, seam_costs, weigh_groups
 from cdbn_tracker.tracking.pieces import Canvas, Pieces, cut_into_pieces, touching
 from cdbn_tracker.tracking.prepare import widest
 from cdbn_tracker.tracking.spots import (
+    LIGHT,
     SHAPE_WEIGHT,
     SMALLEST_AREA,
     SPOT,
@@ -137,8 +139,10 @@ def detect(view: View, network: CDBN, taken: Taken) -> Detection:
 
 def _spots(view: View, pieces: Pieces, canvas: Canvas, heat: np.ndarray) -> np.ndarray:
     sums = piece_sums(view, pieces)
-    large = sums[:, 0] >= SMALLEST_AREA * TYPICAL_AREA
+    area, light = sums[:, 0], sums[:, LIGHT]
+    large = (area >= SMALLEST_AREA * TYPICAL_AREA) & (light / area.clip(1) > view.floor)
     pairs, contact = touching(pieces, canvas)
+    large &= ~dirt(view.signal, pieces, area, pairs)
     pairs, contact = pairs[large[pairs].all(1)], contact[large[pairs].all(1)]
     singles = single_spots(view, pieces, sums, np.flatnonzero(large))
     shared = np.bincount(pairs.ravel(), contact.repeat(2), len(sums))

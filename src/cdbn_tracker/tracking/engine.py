@@ -23,6 +23,7 @@ from cdbn_tracker.tracking.footage import Footage
 from cdbn_tracker.tracking.masks import diameter_of
 from cdbn_tracker.tracking.survey import channel_level, survey
 from cdbn_tracker.tracking.sweep import Sweep
+from cdbn_tracker.tracking.trials import TRIAL_DIAMETERS, Trials, try_sizes
 from cdbn_tracker.work import CLICK_SLACK, WIDE_SLACK, Work
 
 Run = Generator[Progress, None, Work]
@@ -34,31 +35,43 @@ class Engine:
     def __init__(
         self, movie: Movie, masks: Movie | None, network: CDBN, diameter: float | None
     ) -> None:
-        self._movie, self._masks, self._network, self._diameter = movie, masks, network, diameter
+        self.movie, self._masks, self._network, self._diameter = movie, masks, network, diameter
         self._spare: tuple[Work, Lineage] | None = None  # what a sweep found beside some work
 
     @cached_property
     def levels(self) -> dict[int, float]:
         """The bright level of each of the sensor's channels."""
-        sensor = self._movie.settings.reporters
+        sensor = self.movie.settings.reporters
         channels = sensor.channels.values() if sensor else ()
-        return {channel: channel_level(self._movie, channel) for channel in channels}
+        return {channel: channel_level(self.movie, channel) for channel in channels}
 
     @property
     def mix(self) -> Mix:
         """The marker's channel, or else those of the sensor, made equally bright."""
-        if (settings := self._movie.settings).has_marker:
+        if (settings := self.movie.settings).has_marker:
             return {settings.channel: 1}
         return {channel: 1 / level for channel, level in self.levels.items()}
 
     @cached_property
+    def trials(self) -> Trials:
+        """What the tracked light shows."""
+        sizes = [self._known_diameter] if self._known_diameter else TRIAL_DIAMETERS
+        return try_sizes(self._tracked_frames, self.mix, self._network, sizes)
+
+    @cached_property
     def footage(self) -> Footage:
-        """Of the frames in which the tracked light was recorded, or of all if there are masks."""
-        masks, mix = self._masks, self.mix
-        movie = self._movie if masks else self._movie.recorded
-        diameter = self._diameter or (diameter_of(masks) if masks else None)
-        found = survey(movie, mix, self._network, diameter)
-        return Footage(movie, mix, found, load_state_network(self._network.device), masks)
+        movie, mix, network = self._tracked_frames, self.mix, self._network
+        found = survey(movie, mix, network, self.trials, self._known_diameter)
+        return Footage(movie, mix, found, load_state_network(network.device), self._masks)
+
+    @property
+    def _tracked_frames(self) -> Movie:
+        """Those in which the tracked light was recorded, or all if there are masks."""
+        return self.movie if self._masks else self.movie.recorded
+
+    @cached_property
+    def _known_diameter(self) -> float | None:
+        return self._diameter or (diameter_of(self._masks) if self._masks else None)
 
     @property
     def diameter(self) -> float:
@@ -67,7 +80,7 @@ class Engine:
     def track_click(self, work: Work, click: Click, tuner: FineTuner) -> Run:
         """Track the family of the untracked nucleus under a click."""
         work = work.undeleted(click)
-        if self._movie.settings.has_marker:
+        if self.movie.settings.has_marker:
             follower = Follower(self.footage, tuner, family := self._family(work))
             for done in follower.run(click):
                 yield Progress(done, work.lineage, family.tracks)
@@ -108,12 +121,12 @@ class Engine:
         return replace(work, clicks=before.clicks)
 
     def _sweep(self, work: Work, tuner: FineTuner) -> Generator[Progress, None, list[Track]]:
-        settings, family = self._movie.settings, self._family(work)
+        settings, family = self.movie.settings, self._family(work)
         for done in Sweep(self.footage, tuner, family).run():
             yield Progress(done, work.lineage, family.tracks)
         if settings.has_marker or not settings.reporters:
             return family.tracks()
-        geminin, interval = settings.reporters.channels[GEMININ], self._movie.interval.value
+        geminin, interval = settings.reporters.channels[GEMININ], self.movie.interval.value
         return Bridge(geminin, self.levels[geminin], self.diameter, interval)(family.tracks())
 
     def _family(self, work: Work) -> Family:

@@ -35,7 +35,9 @@ class Footage:
         movie, diameter, tops = self.movie, self.survey.diameter, self.survey.tints
         signal = region.signal(movie, self.mix, diameter)
         tints = [region.signal(movie, {channel: 1}, diameter) / tops[channel] for channel in tops]
-        return View(region, signal.div_(self.survey.noise), tints, self.survey.faint)
+        return View(
+            region, signal.div_(self.survey.noise), tints, self.survey.faint, self.survey.floor
+        )
 
     def see(self, region: Region, network: CDBN, tracked: Tracked) -> Detection:
         """The spots of a region that are not on a track yet."""

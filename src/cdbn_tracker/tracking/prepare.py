@@ -56,11 +56,12 @@ def widest(images: np.ndarray, reach: int) -> np.ndarray:
     return images
 
 
-def noise_level(images: Tensor) -> float:
+def noise_level(images: Tensor, brightest: float = np.inf) -> float:
     """The noise in the darker half of (N, 1, H, W) working images, after `above_background`.
 
     It is never taken as less than a five-hundredth of the bright nuclei, so that images with a
-    clipped or denoised background are not stretched without bound. It is NaN if no pixel is known.
+    clipped or denoised background are not stretched without bound. Light above `brightest` counts
+    is not that of nuclei. The noise is NaN if no pixel is known.
     """
     blocks = F.pixel_unshuffle(images, STRIDE)
     level, spread = blocks.mean(1).flatten(), blocks.std(1).flatten()
@@ -69,7 +70,7 @@ def noise_level(images: Tensor) -> float:
         return np.nan
     noise = spread[level <= level.median()].median()
     bright = level.kthvalue(int(0.998 * len(level)) + 1).values
-    return max(float(noise), float(bright) / 500, torch.finfo(torch.float32).tiny)
+    return max(float(noise), min(float(bright), brightest) / 500, torch.finfo(torch.float32).tiny)
 
 
 def compress(signal: Tensor) -> Tensor:

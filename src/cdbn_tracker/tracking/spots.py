@@ -32,6 +32,7 @@ SPOT = np.dtype(
 )
 TYPICAL_AREA = np.pi * WORKING_DIAMETER**2 / 4
 SMALLEST_AREA = 0.06
+LIGHT = 6  # the column of `piece_sums` that has the signal
 PRIOR_WORTH = 2.0
 BRIGHT_WORTH = 2.0  # for the area of a typical nucleus
 SURE_WORTH = 2.5  # a peak stays below 1 for doubt about its place, not about the nucleus
@@ -44,6 +45,11 @@ SHAPE_WEIGHT = 0.8
 def join(parts: Sequence[np.ndarray]) -> np.ndarray:
     """Like `numpy.concatenate`, which is slow on records."""
     return np.frombuffer(bytearray().join(part.tobytes() for part in parts), SPOT)
+
+
+def brightness(spots: np.ndarray) -> np.ndarray:
+    """The mean signal of each spot's pixels, in noise levels."""
+    return spots["signal"] / spots["area"] / TYPICAL_AREA
 
 
 def piece_sums(view: View, pieces: Pieces) -> np.ndarray:
@@ -60,14 +66,14 @@ def piece_sums(view: View, pieces: Pieces) -> np.ndarray:
 def describe(view: View, index: np.ndarray, sums: np.ndarray) -> np.ndarray:
     """A spot for each row of sums, with the fields that its pixels alone decide."""
     area = sums[:, 0]
-    _, y, x, yy, xx, yx, brightness, *rest = (sums / area[:, None]).T
+    _, y, x, yy, xx, yx, light, *rest = (sums / area[:, None]).T
     yy, xx, yx = yy - y * y, xx - x * x, yx - y * x
     spots = np.zeros(len(area), SPOT)
     spots["frame"] = np.asarray(view.region.frames)[index]
     spots["position"] = view.to_raw(index, np.array([y, x]).T)
     spots["area"] = area / TYPICAL_AREA
-    spots["signal"] = area * np.maximum(brightness, 0.3)
-    spots["faintness"] = (2 - brightness / view.faint).clip(0, 1)
+    spots["signal"] = area * np.maximum(light, 0.3)
+    spots["faintness"] = (2 - light / view.faint).clip(0, 1)
     spots["stretch"] = (xx - yy + 2j * yx) / (xx + yy + 1 / 6)
     spots["states"], spots["tint"][:, : len(view.tints)] = np.hsplit(np.transpose(rest), [3])
     return spots

@@ -22,17 +22,23 @@ class View:
     """Arrays are (frame, y, x) at working resolution."""
 
     def __init__(
-        self, region: Region, signal: Tensor, tints: Sequence[Tensor] = (), faint: float = FAINT
+        self,
+        region: Region,
+        signal: Tensor,
+        tints: Sequence[Tensor] = (),
+        faint: float = FAINT,
+        floor: float = -np.inf,
     ) -> None:
         """`signal` is the region's, in units of the noise; `tints` are its other channels.
 
-        A spot counts as faint up to the brightness `faint`, and in part up to twice that.
+        A spot counts as faint up to the brightness `faint`, and in part up to twice that. Up to
+        `floor` it is the background's grain.
         """
         # The bounds matter only if the frames that set the units were blank.
         self.region, self._signal = region, signal.nan_to_num(0).clamp_(-1e6, 1e6)
         self.tints = [tint[:, 0].clamp(-10, 10).numpy() for tint in tints]
         self.signal = self._signal[:, 0].numpy()
-        self.faint = faint
+        self.faint, self.floor = faint, floor
         self.scale = region.size / self.signal.shape[1:]
 
     def read(self, network: CDBN, wanted: np.ndarray | None = None) -> Maps:
@@ -43,7 +49,7 @@ class View:
             flat = level.reshape(len(level), -1)
             dark = np.partition(flat, flat.shape[1] // 4)[:, flat.shape[1] // 4].clip(None, 2)
             lit[:, -1] = lit[..., -1] = False
-            lit[:, :-1, :-1] = level > dark[:, None, None] + FAINTEST_LIGHT
+            lit[:, :-1, :-1] = level > (dark[:, None, None] + FAINTEST_LIGHT).clip(self.floor)
             lit = widest(lit, 2)
         return scan(network, compress(self._signal)[:, 0], lit, wanted)
 
