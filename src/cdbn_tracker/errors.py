@@ -29,6 +29,16 @@ class MovieNotFoundError(TrackerError):
     """A result was opened for review, and its movie is not where it was."""
 
 
+class NoNuclearChannelError(TrackerError):
+    """No channel was named, and those that show anything show no fluorescent nuclei."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} shows no bright nuclei on a dark ground in any channel, as if it were "
+            "inverted or phase contrast. To track it all the same, give --channel or --masks."
+        )
+
+
 def failure_line(error: Exception) -> str:
     """One line for a user, also for an error that was not foreseen."""
     if isinstance(error, TrackerError):

@@ -6,7 +6,7 @@ import copy
 import math
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
@@ -108,13 +108,10 @@ class Movie:
         if "S" in self.axes:
             grey = "its luma" if settings.has_boxes else "the brightest of red, green and blue"
             self.notes.append(f"Colour is read as grey: {grey}.")
-        if not settings.has_marker:
-            self.notes.append(
-                f"Channel {settings.channel} is the sensor's, so nuclei are tracked in the "
-                "sensor's light and get no state. If a channel marks them all the time, choose it."
-            )
         named = len(stack.channel_names) == self.channels
         self.channel_names = stack.channel_names if named else ("",) * self.channels
+        if settings.channel is not None:
+            self.notes += self._channel_note()
         self.pixel_size = _given(settings.pixel_size) or stack.pixel_size
         self.interval = _given(settings.interval) or stack.interval
         frame_bytes = self.channels * np.prod(self.shape) * np.dtype(stack.pixels.dtype).itemsize
@@ -153,6 +150,12 @@ class Movie:
         part.frames, part.numbers, part.times = len(numbers), numbers, self.times[numbers]
         part.span, part.offset, part._range = range(len(numbers)), self.offset, self._range
         return part
+
+    def in_channel(self, channel: int) -> Movie:
+        """The same movie with another channel to track in. They share the frames that are read."""
+        other = Movie(self.stack, replace(self.settings, channel=channel))
+        other._request = self._request
+        return other
 
     def nearest(self, number: int) -> int:
         """The frame that is closest to one of the stack's."""
@@ -243,7 +246,7 @@ class Movie:
             lines.append(
                 f"{label}: {source}." if value is None else f"{label}: {value:g} {unit} ({source})."
             )
-        return lines + self.notes
+        return lines + self.notes + self._missing_notes()
 
     def describe(self) -> dict[str, Any]:
         """The same, as `run.json` records it."""
@@ -260,8 +263,9 @@ class Movie:
                 "height": self.shape[0],
                 "width": self.shape[1],
                 "dtype": np.dtype(self.stack.pixels.dtype).name,
-                "assumed": self.notes,
+                "assumed": self.notes + self._missing_notes(),
                 "missing_frames": list(self.stack.missing),
+                "skipped_frames": self._skipped(),
                 "stamps_min": list(self.stack.stamps),
             },
             "channel_names": list(self.channel_names),
@@ -300,6 +304,29 @@ class Movie:
     def sample_frames(self) -> list[int]:
         """A few frames that stand for the whole movie."""
         return sorted({int(self.frames * share) for share in (0.1, 0.5, 0.9)})
+
+    def _channel_note(self) -> list[str]:
+        channel = self.settings.tracked_channel
+        if not self.settings.has_marker:
+            return [
+                f"Channel {channel} is the sensor's, so nuclei are tracked in the sensor's light "
+                "and get no state. If a channel marks them all the time, choose it."
+            ]
+        name = self.channel_names[channel]
+        return [f"Channel {channel}{name and f' ({name})'} is tracked."] * (self.channels > 1)
+
+    def _skipped(self) -> list[int]:
+        """The frames of the span in which the tracked light was regularly left out."""
+        return np.setdiff1d(self.span, self.recorded.numbers).tolist()
+
+    def _missing_notes(self) -> list[str]:
+        span, skipped = self.span, self._skipped()
+        notes = {
+            "Margins that were never acquired are left out.": self.has_margins,
+            f"Only frames {span[0]} to {span[-1]} show anything.": len(span) < self.frames,
+            f"The tracked channel was not taken in frames {some(skipped)}.": skipped,
+        }
+        return [note for note, holds in notes.items() if holds]
 
     def _tracked_planes(self, frame: int) -> np.ndarray:
         return self.frame(frame)[self.settings.tracked_channels]
@@ -367,7 +394,7 @@ class Movie:
             raise TrackerError(f"{name} holds one frame, and tracking needs at least two.")
         reporters = settings.reporters.channels.values() if settings.reporters else ()
         picks = (
-            *(("channel", "C", channel) for channel in (settings.channel, *reporters)),
+            *(("channel", "C", channel) for channel in (settings.tracked_channel, *reporters)),
             ("z plane", "Z", 0 if settings.z == "max" else settings.z),
         )
         for what, axis, pick in picks:

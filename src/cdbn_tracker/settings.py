@@ -103,7 +103,7 @@ def whole_number(value: object, name: str) -> int:
 class Settings:
     """None means: read it from the file, or find it from the movie."""
 
-    channel: int = 0
+    channel: int | None = None
     axes: str | None = None
     position: int | str | None = None  # a number from 0, or a name
     pattern: str | None = None  # a regular expression for the names of a folder's files
@@ -137,15 +137,21 @@ class Settings:
         return None if self.sensor is None else Sensor.of(self.sensor)
 
     @property
+    def tracked_channel(self) -> int:
+        """It is 0 until one is named or chosen."""
+        return self.channel or 0
+
+    @property
     def has_marker(self) -> bool:
         """Whether the tracked channel is a constant marker, and not one of the sensor's."""
-        return not (self.reporters and self.channel in self.reporters.channels.values())
+        return not (self.reporters and self.tracked_channel in self.reporters.channels.values())
 
     @property
     def tracked_channels(self) -> list[int]:
         """The marker's channel, or else those of the sensor."""
-        sensor = self.reporters
-        return list(sensor.channels.values()) if sensor and not self.has_marker else [self.channel]
+        if (sensor := self.reporters) and not self.has_marker:
+            return list(sensor.channels.values())
+        return [self.tracked_channel]
 
     def check_task(self, *, every_nucleus: bool, masks: bool) -> None:
         """Refuse what the method cannot do."""
@@ -169,7 +175,8 @@ class Settings:
             raise TrackerError(f"The device is one of {', '.join(DEVICES)}, not {self.device!r}.")
         if isinstance(self.z, str) and self.z != "max":
             raise TrackerError(f"z is 'max' or the number of a plane, not {self.z!r}.")
-        object.__setattr__(self, "channel", whole_number(self.channel, "The channel"))
+        if self.channel is not None:
+            object.__setattr__(self, "channel", whole_number(self.channel, "The channel"))
         object.__setattr__(self, "seed", whole_number(self.seed, "The seed"))
         if self.seed < 0:
             raise TrackerError(f"The seed must be 0 or more, not {self.seed}.")

@@ -28,4 +28,4 @@ def measures(tracks: pd.DataFrame) -> list[str]:
 
 def default_measure(settings: Settings) -> str:
     sensor = settings.reporters
-    return f"ch{sensor.channels[GEMININ] if sensor else settings.channel}_mean_corrected"
+    return f"ch{sensor.channels[GEMININ] if sensor else settings.tracked_channel}_mean_corrected"

@@ -122,6 +122,10 @@ def track(
         from cdbn_tracker.analysis.summaries import cycle_line
 
         print(cycle_line(curve))
+    if raised := result.flags(wanted):
+        from cdbn_tracker.analysis.quality import flags_line
+
+        print(flags_line(raised))
     gc.freeze()  # or the exit would pass over them all once more
 
 

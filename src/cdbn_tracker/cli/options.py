@@ -51,7 +51,7 @@ TRACKING = {
         "|".join(METHODS),
         "lineage knows fluorescent nuclei. The others learn any object from one box.",
     ),
-    "channel": (int, "N", "The channel to track in, from 0."),
+    "channel": (int, "N", "To track in, from 0, in place of the first that holds nuclei."),
     "diameter": (float, "PX", "Of a typical nucleus, in place of the estimate."),
     "model": (Path, "FILE", "Weights to start from."),
     "fine_tune": (bool, None, "Adapt the network to the movie."),

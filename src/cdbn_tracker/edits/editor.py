@@ -107,10 +107,10 @@ class Editor(Mending):
 
     def end(self, track_id: int, frame: int, fate: str) -> int:
         """This is the cell's last frame. What followed a death is deleted, and else let go."""
-        track, last = self._track(track_id), self.movie.frames - 1
+        track, last = self._track(track_id), self.movie.span[-1]
         if fate not in ENDINGS:
             raise TrackerError(f"A fate is one of: {', '.join(ENDINGS)}; not {fate!r}.")
-        if not track.first_frame <= frame <= last:
+        if not track.first_frame <= frame < self.movie.frames:
             raise TrackerError(f"{_span(track)}, so it cannot end in frame {frame}.")
         if fate == Fate.MOVIE_ENDED and min(frame, track.last_frame) < last:
             raise TrackerError(f"The movie goes on to frame {last}, so choose another fate.")

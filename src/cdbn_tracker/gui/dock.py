@@ -203,7 +203,7 @@ class TrackerDock(Front):
         has_work = any(layer in self.workspaces and self.workspaces[layer].in_use for layer in old)
         with self.image.changed.blocked():
             layers = add_movie(self.viewer, new)
-            self.image.value = layers[min(settings.channel, len(layers) - 1)]
+            self.image.value = layers[min(settings.tracked_channel, len(layers) - 1)]
         for layer in [] if has_work else old:
             self.viewer.layers.remove(layer)
         self.options.show(settings)

@@ -34,7 +34,7 @@ class Options:
         self.arrest = LineEdit(label="Arrest is a mitosis over (h)")
         called: list[Widget] = [self.sensor, *self.reporters.values(), self.arrest]
         self.analysis = Container[Widget](widgets=called)
-        self.channel = SpinBox(label="Track in channel", value=Settings.channel)
+        self.channel = SpinBox(label="Track in channel", value=Settings().tracked_channel)
         self.axes = LineEdit(label="Axes", tooltip="Such as TYX or TCYX")
         self.z = LineEdit(label="Z", tooltip="max for a projection, or a plane from 0")
         self.offset = LineEdit(label="Offset", tooltip="The camera's constant offset, in counts")
@@ -128,7 +128,8 @@ class Options:
         self.sensor.value = sensor and sensor.name
         for name, channel in sensor.channels.items() if sensor else ():
             self.reporters[name].value = channel
-        for name in ("channel", "fine_tune", "device", "seed", "method", "depth", "published"):
+        self.channel.value = settings.tracked_channel
+        for name in ("fine_tune", "device", "seed", "method", "depth", "published"):
             getattr(self, name).value = getattr(settings, name)
         for name in ("axes", "z", "offset", "pixel_size", "interval", "diameter"):
             getattr(self, name).value = (
@@ -148,8 +149,8 @@ class Options:
         if positions:
             self.position.value = self._shown.position
         if not self.sensor.value:  # suggest the channels beside the marker, if there are enough
-            others = [n for n in range(movie.channels) if n != movie.settings.channel]
-            likely = [movie.settings.channel, *others][-2:]
+            others = [n for n in range(movie.channels) if n != movie.settings.tracked_channel]
+            likely = [movie.settings.tracked_channel, *others][-2:]
             for reporter, channel in zip(self.reporters.values(), likely, strict=False):
                 reporter.value = channel
         for field, reading in (

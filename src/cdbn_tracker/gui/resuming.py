@@ -76,7 +76,7 @@ class Resumer:
 
     def _add(self, earlier: Earlier, channels: list[LayerData]) -> None:
         layers, settings = add_movie(self._viewer, channels), settings_of(earlier.saved)
-        self._go_on(earlier, Source(layers[settings.channel], layers, settings))
+        self._go_on(earlier, Source(layers[settings.tracked_channel], layers, settings))
 
     def _ask(self, earlier: Earlier, error: MovieNotFoundError) -> None:
         title = "Where is the movie of this result? For a folder of frames, pick any frame."
@@ -96,7 +96,7 @@ def _among_layers(saved: Snapshot, images: list[Image]) -> Source | None:
     for layer in images:
         with suppress(TrackerError):
             source = Source(layer, images, settings)
-            if source.settings.channel == settings.channel:
+            if source.settings.tracked_channel == settings.tracked_channel:
                 source.movie = checked_movie(saved, source.movie)
                 return source
     return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cdbn_tracker.analysis import summaries
+from cdbn_tracker.analysis import quality, summaries
 from cdbn_tracker.analysis.clock import Clock
 from cdbn_tracker.analysis.study import Tables
 from cdbn_tracker.errors import TrackerError
@@ -34,6 +34,7 @@ from cdbn_tracker.io.review_file import Notes
 from cdbn_tracker.io.staging import staged
 from cdbn_tracker.io.table_file import write_table
 from cdbn_tracker.outlines import Outlines
+from cdbn_tracker.settings import Start
 from cdbn_tracker.work import Snapshot
 
 if TYPE_CHECKING:
@@ -91,6 +92,10 @@ class Result:
     def statistics(self) -> pd.Series:
         """Counts, and the median cycle length with unfinished cycles censored."""
         return summaries.statistics(self.tracks, self.cells, Clock.of_run(self.run))
+
+    def flags(self, clicks: Sequence[Start] = ()) -> dict[str, str]:
+        """The quality flags that are raised, such as "many lost", each with its figure."""
+        return quality.flags(Tables(self.tracks, self.cells), self.run, clicks)
 
     def cycle_curve(self) -> pd.DataFrame:
         """The Kaplan-Meier estimate of the share of cells that have not divided, by age."""

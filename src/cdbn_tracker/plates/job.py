@@ -68,6 +68,7 @@ class Job:
     masks: Path | None
     exports: tuple[str, ...]
     overwrite: bool
+    channel: int | None = None  # the plate's, if the settings name none
 
     @property
     def place(self) -> Place:
@@ -137,6 +138,8 @@ class Job:
         from cdbn_tracker.io.loading import load
 
         key, movie = self.key, self.open()  # the key is of the files before they are read
+        if movie.settings.channel is None:
+            movie = movie.in_channel(self.channel or 0)
         if self._is_whole(self.found()) and not self.overwrite:
             result = load(self.folder)  # only an export is missing
         else:
@@ -153,7 +156,13 @@ class Job:
         with suppress(_CorrectedError), staged(self.folder, names, keep_old) as stage:
             result.write(stage.path, self.folder, exports)
             written = digests(stage.path, FILES)
-            origin = {"source": self.source, "inputs": self.inputs, "key": key, "written": written}
+            origin: dict[str, Any] = {
+                "source": self.source,
+                "inputs": self.inputs,
+                "key": key,
+                "written": written,
+            }
+            origin["channel"] = self.channel
             origin |= {"file": str(self.entry.series.parts[0].file)}
             write_record(stage.path, origin | self._description(result, movie, written))
 

@@ -13,15 +13,12 @@ from cdbn_tracker.analysis.study import Tables
 from cdbn_tracker.analysis.summaries import cycle_curve
 from cdbn_tracker.io.results import Result
 from cdbn_tracker.io.table_file import users_columns
-from cdbn_tracker.lineage import Fate, State
+from cdbn_tracker.lineage import State
 from cdbn_tracker.movie import Movie
 from cdbn_tracker.settings import Start
 
 Summary = dict[str, Any]
 COUNTS = ("cells", "divisions", "deaths", "mitotic_arrests")
-# The shares above which a movie is flagged.
-MANY_GAPS, MANY_LOST, MANY_DOUBTS, MANY_SATURATED = 0.05, 0.2, 0.1, 0.1
-DOUBT, SATURATED = 0.5, 0.05  # a row's confidence, and the share of its pixels
 
 
 def summarise(result: Result, movie: Movie | None, clicks: Sequence[Start]) -> Summary:
@@ -50,7 +47,7 @@ def summarise(result: Result, movie: Movie | None, clicks: Sequence[Start]) -> S
         "age_frames": _ages(cycle_curve(result.cells), "age_frames"),
         "age_min": _ages(result.cycle_curve(), "age_min") if clock.is_known else None,
         "mitosis_min": result.cells["mitosis_min"].dropna().tolist(),
-        "flags": _flags(result, clicks),
+        "flags": list(result.flags(clicks)),
         "added": {name: list(table) for name, table in added._asdict().items()},
         "notes": about["assumed"],
     }
@@ -58,22 +55,3 @@ def summarise(result: Result, movie: Movie | None, clicks: Sequence[Start]) -> S
 
 def _ages(curve: pd.DataFrame, column: str) -> list[list[float]]:
     return curve[[column, "divided", "censored"]].to_numpy().tolist()
-
-
-def _flags(result: Result, clicks: Sequence[Start]) -> list[str]:
-    tracks, cells, run = result.tracks, result.cells, result.run
-    saturated = tracks.filter(like="_saturated").gt(SATURATED).any(axis=1)
-    found = {
-        "missing frames": run["movie"].get("missing_frames"),
-        "many gaps": tracks["gap"].mean() > MANY_GAPS,
-        "many lost": (cells["fate"] == Fate.LOST).mean() > MANY_LOST if len(cells) else False,
-        "many doubts": (tracks["confidence"] < DOUBT).mean() > MANY_DOUBTS,
-        "saturated": saturated.mean() > MANY_SATURATED,
-        "missed clicks": any(not _is_near(click, tracks, run["diameter_px"]) for click in clicks),
-    }
-    return [flag for flag, raised in found.items() if raised]
-
-
-def _is_near(click: Start, tracks: pd.DataFrame, reach: float) -> bool:
-    rows = tracks[tracks["frame"] == click.frame]
-    return bool((np.hypot(rows["y"] - click.y, rows["x"] - click.x) <= reach).any())

@@ -28,7 +28,11 @@ def thumbnail(result: Result, movie: Movie | None, frame: int) -> str:
         about["height"],
         about["width"],
     )
-    grey = _grey(movie.frame(frame)[movie.settings.channel]) if movie and fits else np.zeros((1, 1))
+    grey = (
+        _grey(movie.frame(frame)[movie.settings.tracked_channel])
+        if movie and fits
+        else np.zeros((1, 1))
+    )
     picture = Image.fromarray(grey.astype(np.uint8)).resize(size).convert("RGB")
     pen, points = ImageDraw.Draw(picture), (tracks[["x", "y"]].to_numpy() + 0.5) * zoom
     ids, mothers, roots = tracks[["track_id", "parent_id", "lineage_id"]].to_numpy().T

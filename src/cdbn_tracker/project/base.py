@@ -62,7 +62,7 @@ class Project(ABC, Generic[Tuner]):
     @property
     def mix(self) -> Mix:
         """The light that is tracked."""
-        return {self.movie.settings.channel: 1}
+        return {self.movie.settings.tracked_channel: 1}
 
     @property
     def levels(self) -> dict[int, float]:
@@ -156,11 +156,7 @@ class Project(ABC, Generic[Tuner]):
         """One for a correction, and the copy of the tuner that it teaches."""
 
     def _where(self) -> str:
-        settings = self.movie.settings
-        channel = f"in channel {settings.channel}, " * (
-            self.movie.channels > 1 and settings.has_marker
-        )
-        return f"{channel}on the {DEVICE_NAMES[self.device.type]}"
+        return f"on the {DEVICE_NAMES[self.device.type]}"
 
     def _check_inside(self, click: Start) -> None:
         (height, width), frames = self.movie.shape, self.movie.frames

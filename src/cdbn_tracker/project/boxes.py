@@ -32,6 +32,8 @@ class BoxProject(Project[None]):
         self, movie: Movie, masks: Movie | None = None, saved: Snapshot | None = None
     ) -> None:
         movie.settings.check_task(every_nucleus=False, masks=masks is not None)
+        if movie.settings.channel is None:
+            movie = movie.in_channel(0)
         super().__init__(movie, None, saved)
         self.engine = BoxEngine(movie, self.device)
         if not saved and starting_file(movie.settings):

@@ -18,6 +18,7 @@ from cdbn_tracker.network.fine_tuning import FineTuner
 from cdbn_tracker.network.weights import load_network, network_bytes, starting_network
 from cdbn_tracker.project.base import Project
 from cdbn_tracker.settings import Click, Settings, Start
+from cdbn_tracker.tracking.channels import nuclear_channel
 from cdbn_tracker.tracking.engine import Engine
 from cdbn_tracker.tracking.family import Progress
 from cdbn_tracker.work import CLICK_SLACK, WIDE_SLACK, Snapshot
@@ -37,7 +38,11 @@ class NucleusProject(Project[FineTuner]):
             network, self._weights_hash = starting_network(settings, self.device)
         self.tuner = FineTuner(network, settings.seed, learns=settings.fine_tune and masks is None)
         diameter = saved.run["diameter_px"] if saved else settings.diameter
-        self.engine = Engine(movie, masks, network, diameter)
+        if settings.channel is None:
+            self.engine = nuclear_channel(movie, masks, network)
+            self.movie = self.engine.movie
+        else:
+            self.engine = Engine(movie, masks, network, diameter)
         if saved:
             self.tuner.restore(saved.samples, saved.run["fine_tuning_updates"])
             self.work = replace(self.work, lineage=self._with_chances(saved.lineage))

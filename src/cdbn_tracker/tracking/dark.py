@@ -17,7 +17,7 @@ from scipy.ndimage import maximum_filter1d
 from cdbn_tracker.draft import Draft
 from cdbn_tracker.lineage import INTENSITY, Lineage, Track
 from cdbn_tracker.tracking.costs import surprise
-from cdbn_tracker.tracking.solver import optimum
+from cdbn_tracker.tracking.solver import greedy, optimum
 
 DARK_MINUTES, USUAL_INTERVAL = 300, 20  # the longest dark time, and the interval if unknown
 LIT = 0.02  # of geminin's bright level, below which it counts as absent
@@ -122,7 +122,8 @@ class Bridge:
         ]
         matrix = sparse.csc_array((np.ones(len(uses)), np.transpose(uses)))
         once, ones = np.ones(matrix.shape[0]), np.ones(len(cost))
-        picked = optimum(np.array(cost), matrix, once, 0 * ones, ones, whole=True) > 0.5
+        best = optimum(np.array(cost), matrix, once, 0 * ones, ones, whole=True)
+        picked = greedy(matrix, once, np.argsort(cost)) if best is None else best > 0.5
         return [(ends[n], starts[n]) for n in np.flatnonzero(picked)]
 
     def _events(self, draft: Draft) -> Iterator[tuple[int, tuple[int, ...], float]]:

@@ -23,7 +23,7 @@ from cdbn_tracker.tracking.footage import Footage
 from cdbn_tracker.tracking.masks import diameter_of
 from cdbn_tracker.tracking.survey import channel_level, survey
 from cdbn_tracker.tracking.sweep import Sweep
-from cdbn_tracker.tracking.trials import TRIAL_DIAMETERS, Trials, try_sizes
+from cdbn_tracker.tracking.trials import Trials, try_sizes
 from cdbn_tracker.work import CLICK_SLACK, WIDE_SLACK, Work
 
 Run = Generator[Progress, None, Work]
@@ -49,14 +49,13 @@ class Engine:
     def mix(self) -> Mix:
         """The marker's channel, or else those of the sensor, made equally bright."""
         if (settings := self.movie.settings).has_marker:
-            return {settings.channel: 1}
+            return {settings.tracked_channel: 1}
         return {channel: 1 / level for channel, level in self.levels.items()}
 
     @cached_property
     def trials(self) -> Trials:
         """What the tracked light shows."""
-        sizes = [self._known_diameter] if self._known_diameter else TRIAL_DIAMETERS
-        return try_sizes(self._tracked_frames, self.mix, self._network, sizes)
+        return try_sizes(self._tracked_frames, self.mix, self._network, self._known_diameter)
 
     @cached_property
     def footage(self) -> Footage:

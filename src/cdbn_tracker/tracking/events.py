@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from cdbn_tracker.tracking import costs
 from cdbn_tracker.tracking.problem import NONE, Problem
+from cdbn_tracker.tracking.spots import SMALLEST_AREA
 
 REACH = 2.6  # diameters that a nucleus may move from one sighting to the next
 NEIGHBOURS = 12
@@ -71,7 +72,8 @@ def _moves(problem: Problem, sources: np.ndarray, targets: np.ndarray, spans: ra
 
 
 def _divisions(problem: Problem, mothers: np.ndarray, daughters: np.ndarray) -> Events:
-    source, target, distance = _neighbours(problem, mothers, daughters, BIRTH_SPANS)
+    large = problem.spots["area"] >= SMALLEST_AREA  # only masks have smaller spots
+    source, target, distance = _neighbours(problem, mothers & large, daughters & large, BIRTH_SPANS)
     signal, frame = problem.spots["signal"], problem.spots["frame"]
     share = signal[target] / signal[source]
     oddness = 2 * abs(np.log(2 * share)) + distance + 0.7 * (frame[target] - frame[source])

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from cdbn_tracker.tracking.events import Events
+from cdbn_tracker.tracking.events import Events, least
 from cdbn_tracker.tracking.problem import NONE, Problem, piece_keys
-from cdbn_tracker.tracking.solver import optimum
+from cdbn_tracker.tracking.solver import greedy, optimum
 
 
 class Rules(NamedTuple):
@@ -90,9 +90,39 @@ def _solve(cost: np.ndarray, rules: list[Rules], needed: np.ndarray) -> np.ndarr
         np.pad(needed, (0, len(cost) - (chains := len(needed)))),
     )
     # The relaxed problem nearly always has a whole-numbered answer, and is much quicker.
-    picked = optimum(cost, matrix, ceilings, needed, np.ones(len(cost)), whole=False)
-    if np.any(abs(picked - picked.round()) > 1e-4):
+    relaxed = picked = optimum(cost, matrix, ceilings, needed, np.ones(len(cost)), whole=False)
+    if relaxed is not None and np.any(abs(relaxed - relaxed.round()) > 1e-4):
         # Search only among what it left in doubt.
-        possible = (np.arange(len(cost)) < chains) | (picked > 1e-4)
-        picked = optimum(cost, matrix, ceilings, picked > 1 - 1e-4, possible, whole=True)
+        possible = (np.arange(len(cost)) < chains) | (relaxed > 1e-4)
+        picked = optimum(cost, matrix, ceilings, relaxed > 1 - 1e-4, possible, whole=True)
+    if picked is None:
+        return greedy(
+            matrix, ceilings, _preference(cost, matrix, ceilings, needed, chains, relaxed)
+        )
     return picked > 0.5
+
+
+def _preference(
+    cost: np.ndarray,
+    matrix: sparse.csc_array,
+    ceilings: np.ndarray,
+    needed: np.ndarray,
+    chains: int,
+    relaxed: np.ndarray | None,
+) -> np.ndarray:
+    """The columns that are worth picking, in order: chains, and then the events between them.
+
+    A chain is judged by the `relaxed` answer, or else as if it had its best events.
+    """
+    entries = matrix.tocoo()
+    is_event = entries.col >= chains
+    shared = cost[entries.col] / np.diff(matrix.indptr)[entries.col]  # among an event's spots
+    best = least(entries.row[is_event], shared[is_event], matrix.shape[0]).clip(None, 0)
+    promise = cost + np.bincount(entries.col, ~is_event * best[entries.row], len(cost))
+    wish = (promise < 0).astype(float) if relaxed is None else relaxed.copy()
+    wish[chains:] += 0.5  # any event gains, if its spots are free
+    if len(clicked := entries.col[ceilings[entries.row] < 0]):
+        wish[clicked[promise[clicked].argmin()]] = 2
+    wish[needed] = 3
+    order = np.lexsort((promise, -wish, np.arange(len(cost)) >= chains))
+    return order[wish[order] >= 0.5]

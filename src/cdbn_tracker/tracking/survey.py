@@ -55,12 +55,15 @@ def survey(
 
     def look(guess: float, span: float) -> Detection:
         region, light, noise = signal(guess, span)
-        return detect(View(region, light / noise), network, {})
+        seen = detect(View(region, light / noise), network, {})
+        seen.view.floor = _floor(seen, content, best.level / noise)
+        return seen
 
     if diameter is None and content is not Content.NOTHING:
         guess = best.diameter
         low = guess / LEEWAY if guess > min(TRIAL_DIAMETERS) else DIAMETER_RANGE[0]
-        high = guess * LEEWAY if guess < max(TRIAL_DIAMETERS) else DIAMETER_RANGE[1]
+        high = guess * LEEWAY ** (1 if guess < max(TRIAL_DIAMETERS) else 2)
+        high = min(high, DIAMETER_RANGE[1])
         diameter = _adjusted(guess, look(guess, TRIAL_SPAN), low, high)
         seen = look(diameter, SURVEY_SPAN)
         diameter = _adjusted(diameter, seen, low, high)
@@ -74,8 +77,7 @@ def survey(
     lights = {other: region.signal(movie, {other: 1}, diameter) for other in others}
     lit = {other: light for other, light in lights.items() if light.isfinite().any()}
     tints = {other: _bright_level(light) for other, light in lit.items()}
-    floor = _floor(seen, content, best.level / noise)
-    return Survey(diameter, noise, _faint_level(seen), floor, tints, busy)
+    return Survey(diameter, noise, _faint_level(seen), seen.view.floor, tints, busy)
 
 
 def channel_level(movie: Movie, channel: int) -> float:
@@ -100,6 +102,7 @@ def _usual_noise(light: Tensor, brightest: float) -> float:
 def _adjusted(diameter: float, detection: Detection, low: float, high: float) -> float:
     """The diameter of the nucleus that a typical foreground pixel belongs to."""
     spots, weight = lasting(detection)
+    weight *= brightness(spots) > detection.view.floor
     area = typical(spots["area"], weight * spots["area"] * (spots["confidence"] > 0.6), 1)
     return round(float(np.clip(diameter * np.sqrt(area), low, high)), 1)
 
@@ -127,4 +130,4 @@ def _floor(detection: Detection, content: Content, usual: float) -> float:
         return -np.inf
     # Grain that consists of specks reaches further up than down.
     middle, quartile = np.percentile(signal, (50, 75))
-    return max(floor, float(min(middle + GRAIN_PEAK * (quartile - middle) / 0.674, 0.7 * usual)))
+    return max(floor, float(min(middle + GRAIN_PEAK * (quartile - middle) / 0.674, 0.65 * usual)))

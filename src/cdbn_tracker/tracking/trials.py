@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple
@@ -21,13 +20,16 @@ from cdbn_tracker.tracking.spots import TYPICAL_AREA, brightness
 from cdbn_tracker.tracking.view import View
 
 TRIAL_DIAMETERS = (26, 17, 40, 11, 60, 90)  # the first stands if no nucleus is found
+GIANT_DIAMETERS = (135, 200, 300)
 TRIAL_SPAN = 7  # the side of the boxes that are looked at, in diameters
 NOISE_BAND = 3  # noise levels, below which a pixel outside the spots is not light to be explained
 BRIGHTEST = 1.5  # times a place's usual nucleus. Brighter light counts no more than this.
 GRAIN = (2, 4)  # standard deviations of the background, over which a spot comes to count
+SURE = (0.8, 0.9)  # the confidence over which it does so anyway, as among packed nuclei
 LONE = 0.003  # of a further nucleus: what speaks for a size that only one object has
 LEAST_SHARE = 0.02  # of the light that nuclei explain, in a channel that holds any
 LEAST_SKEW = 2.8  # how much further its bright pixels then lie from the median than its dark ones
+PACKED_SHARE, FEWEST_PEERS = 0.05, 0.05  # in place of that, for nuclei that are packed or noisy
 FLEETING_SHARE = 0.08  # the most that spots explain by chance, in noise that does not last
 
 
@@ -58,13 +60,18 @@ class Trials(NamedTuple):
     busy: list[Place]  # one in each sample frame, the busiest first
 
 
-def try_sizes(
-    movie: Movie, mix: Mix, network: CDBN, diameters: Sequence[float] = TRIAL_DIAMETERS
-) -> Trials:
+def try_sizes(movie: Movie, mix: Mix, network: CDBN, known: float | None = None) -> Trials:
+    """A `known` diameter is tried first. Further ones are tried until nuclei are found."""
     busy, further = busiest_places(movie, mix)
-    trials = [_trial(movie, mix, network, busy + further, diameter) for diameter in diameters]
-    best = max(trials, key=lambda trial: trial.fit)
-    return Trials(best, _content(best, trials[0]), busy)
+    giants = [diameter for diameter in GIANT_DIAMETERS if 1.5 * diameter < min(movie.shape)]
+    trials = list[Trial]()
+    for diameters in ([[known]] if known else []) + [list(TRIAL_DIAMETERS), giants]:
+        trials += [_trial(movie, mix, network, busy + further, size) for size in diameters]
+        best = max(trials, key=lambda trial: trial.fit)
+        content = _content(best, trials[bool(known and len(trials) > 1)])
+        if content is Content.NUCLEI and (known or best.diameter < max(TRIAL_DIAMETERS)):
+            break
+    return Trials(best, content, busy)
 
 
 def lasting(detection: Detection) -> tuple[np.ndarray, np.ndarray]:
@@ -114,7 +121,8 @@ def _trial(movie: Movie, mix: Mix, network: CDBN, places: list[Place], diameter:
     place, shares, peers = spots["frame"] // 3, [], []
     for number, pair in enumerate(np.split(images, len(places))):
         own, (ground, spread) = place == number, grain(pair)
-        weight[own] *= np.interp((brightness(spots[own]) - ground) / spread, GRAIN, (0, 1))
+        clear = np.interp((brightness(spots[own]) - ground) / spread, GRAIN, (0, 1))
+        weight[own] *= np.maximum(clear, np.interp(spots["confidence"][own], SURE, (0, 1)))
         shares.append(_share(spots[own], weight[own], pair))
         peers.append(np.sum(np.sort(weight[own])[:-2] ** 2) / 2)
     level = typical(brightness(spots) * noises[place], weight, np.inf)
@@ -131,7 +139,9 @@ def _share(spots: np.ndarray, weight: np.ndarray, signal: np.ndarray) -> float:
 def _content(best: Trial, first: Trial) -> Content:
     if best.share < FLEETING_SHARE and not _persists(best.signal):
         return Content.NOTHING
-    if best.share >= LEAST_SHARE and _skew(best.signal) >= LEAST_SKEW:
+    if (best.share >= LEAST_SHARE and _skew(best.signal) >= LEAST_SKEW) or (
+        best.share >= PACKED_SHARE and best.peers >= FEWEST_PEERS
+    ):
         return Content.NUCLEI
     return Content.OTHER if _shows_objects(first.signal) else Content.NOTHING
 

@@ -27,7 +27,7 @@ class Form:
         self.model = _file("Model", "saved from the dock", filter=MODEL_FILES)
         self.clicks = _file("Clicks", "none: every nucleus", filter=SHEETS)
         self.masks = _file("Masks", "a folder of label images", mode="d")
-        self.channel = _line("Channel", "to track in, from 0")
+        self.channel = _line("Channel", "from 0; none: the first with nuclei")
         self.interval = _line("Step (min)", "from the files")
         self.pattern = _line("Pattern", "for file names of your own")
         self.export = _line("Export", "such as trackmate, png")

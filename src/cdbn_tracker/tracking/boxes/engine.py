@@ -45,7 +45,10 @@ class BoxEngine:
         """Return a row for each frame in which the object is seen, and the confidence maps."""
         movie, settings = self.movie, self.movie.settings
         rows, maps = {start.frame: self.measured(start)}, dict[int, ConfidenceMap]()
-        if not rows[start.frame]["intensity"][0, settings.channel, INTENSITY.index("std")] > 0:
+        if (
+            not rows[start.frame]["intensity"][0, settings.tracked_channel, INTENSITY.index("std")]
+            > 0
+        ):
             raise NoNucleusError(f"There is nothing to see in the box at {start}.")
         ways = range(start.frame + 1, movie.frames), range(start.frame * both_ways)[::-1]
 
@@ -84,4 +87,4 @@ class BoxEngine:
         return row
 
     def _image(self, frame: int) -> np.ndarray:
-        return self.movie.frame(frame)[self.movie.settings.channel]
+        return self.movie.frame(frame)[self.movie.settings.tracked_channel]
