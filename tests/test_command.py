@@ -115,3 +115,12 @@ def test_options_replace_those_of_a_settings_file(run, tmp_path, movie, result):
     assert saved.tracks.drop(columns="time_min").equals(result.tracks.drop(columns="time_min"))
     assert (saved.interval, saved.run["settings"]["fine_tune"]) == (5, True)
     assert saved.run["movie"]["assumed"] == ["The plane 1 of 2 z planes is used."]
+
+
+def test_track_prints_the_quality_flags(run, movie, capsys):
+    assert not run("track movie.tif --out fine")
+    assert "Flags" not in capsys.readouterr().out
+    tifffile.imwrite("bright.tif", (4 * (movie - 33_000)).clip(0, 1023))
+    assert not run("track bright.tif --out bright --click 0,60,60 --click 0,110,20")
+    flags = "Flags: saturated (100% of rows), missed clicks (1 of 2)."
+    assert flags in capsys.readouterr().out

@@ -82,3 +82,20 @@ def test_no_object_is_dropped_however_odd(movie, masks, seed):
     assert_valid(result)
     areas = [ndimage.sum_labels(frame > 0, frame, np.unique(frame)[1:]) for frame in odd]
     assert sorted(result.tracks["area_px"].dropna()) == sorted(np.concatenate(areas))
+
+
+@pytest.mark.parametrize("side", [1, 3])
+def test_specks_neither_divide_nor_join_a_nucleus(movie, masks, side):
+    rng, specked = np.random.default_rng(0), masks.copy()
+    for label in range(100, 400):
+        t, y, x = rng.integers(masks.shape)
+        box = specked[t, y : y + side, x : x + side]
+        box[box == 0] = label
+    result = track(movie, masks=specked)
+    assert result.cells["division_seen"].sum() == 1
+    large = (
+        result.tracks.dropna(subset="area_px")
+        .eval("area_px > 9")
+        .groupby(result.tracks["track_id"])
+    )
+    assert large.all().sum() == large.any().sum() == 5

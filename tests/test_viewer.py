@@ -279,3 +279,9 @@ def test_what_the_user_sets_on_the_layers_stays(user, movie, monkeypatch, recwar
     assert tracks.color_by == "track_id"
     colours = tracks.colormaps_dict["ch1_mean"].map(np.array([1, np.nan, 2]))
     assert len(np.unique(colours, axis=0)) == 3 and np.isfinite(colours).all()
+
+
+def test_track_all_shows_the_quality_flags(user, movie):
+    user.viewer.add_image((4 * (movie[:4] - 33_000)).clip(0, 1023))
+    user.press(user.dock.track_all)
+    assert user.status.endswith("Flags: saturated (100% of rows).")

@@ -18,6 +18,8 @@ INTENSITY = (
     *("mean_corrected", "sum_corrected", "saturated"),
 )
 
+ANY_STATE = 255  # as the chance of every state, if a nucleus's looks say nothing
+
 
 class State(StrEnum):
     INTERPHASE = "interphase"

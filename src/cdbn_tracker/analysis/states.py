@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from cdbn_tracker.analysis.sequences import Spans, cheapest_paths
-from cdbn_tracker.lineage import Fate, Lineage
+from cdbn_tracker.analysis.sequences import UNKNOWN, Spans, cheapest_paths
+from cdbn_tracker.lineage import ANY_STATE, Fate, Lineage
 
 # The steps of a life: those of `State`, and last the end of the mitosis that a cell is born in.
 STATE_OF_STEP = np.array([0, 1, 2, 3, 1], np.int8)
@@ -48,4 +48,5 @@ def call_states(lineage: Lineage, tracks: Spans, gap: np.ndarray, steps: np.ndar
             costs[last] += DIVIDES
         elif cell.verdict:
             costs[last] += DIES if cell.verdict is Fate.DIED else LIVES
-    return STATE_OF_STEP[cheapest_paths(costs, CHANGES, tracks)]
+    states = STATE_OF_STEP[cheapest_paths(costs, CHANGES, tracks)]
+    return np.full_like(states, UNKNOWN) if np.all(chances == ANY_STATE) else states

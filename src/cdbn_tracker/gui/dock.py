@@ -7,6 +7,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import napari
 from napari.layers import Image, Labels
@@ -37,6 +38,7 @@ class TrackerDock(Front):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer)
         self.workspaces: dict[Image, Workspace] = {}
+        self._named = WeakSet[Image]()  # the layers whose channel is no longer a guess
         self.exporter = ExportDialog(self)
         self._box_tool = BoxTool(napari_viewer, self.draw, self.box)
         self._resumer = Resumer(napari_viewer, self, self._open, self._go_on_with)
@@ -87,7 +89,7 @@ class TrackerDock(Front):
 
     def _connect(self) -> None:
         viewer, options = self.viewer, self.options
-        self.image.changed.connect(self._open_image)
+        self.image.changed.connect(self._pick_image)
         self.track_all.clicked.connect(lambda: self._sweep(again=False))
         self.draw.clicked.connect(lambda down: self.status.setText(DRAG * down))
         self.maps.changed.connect(lambda on: self._with_workspace(lambda w: w.show_maps(on)))
@@ -172,7 +174,32 @@ class TrackerDock(Front):
         workspace.progressed.connect(self.show_progress)
         workspace.grew.connect(self._show_growth)
         workspace.said.connect(self.status.setText)
-        self.runner.submit(workspace.prepare())
+        workspace.found_nuclei.connect(self._go_to_channel)
+        named = workspace.settings.channel or workspace.source.layer in self._named
+        self.runner.submit(workspace.prepare(check_channel=not named))
+
+    def _go_to_channel(self, channel: int) -> None:
+        """Leave a channel that was taken only for being the first."""
+        if not (workspace := self.workspace) or workspace is not self.sender() or workspace.in_use:
+            return
+        self._named.add(workspace.source.layer)
+        if layers := workspace.source.channel_layers(images_of(self.viewer)):
+            if channel not in layers:
+                return
+            settings = self.options.read()
+            with self.image.changed.blocked():
+                self.image.value = layers[channel]
+            self.options.show(settings)
+        else:
+            self.options.channel.value = channel
+        self._start_afresh()
+        self._refresh()
+        self.status.setText(f"The nuclei are in channel {channel}. {self.status.text()}")
+
+    def _pick_image(self) -> None:
+        if self.image.value is not None:
+            self._named.add(self.image.value)
+        self._open_image()
 
     def _apply_options(self) -> None:
         workspace = self.workspace

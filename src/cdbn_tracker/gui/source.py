@@ -69,6 +69,12 @@ class Source:
             if i is self.layer or (movie and getattr(i.data, "movie", None) is movie)
         ]
 
+    def channel_layers(self, images: list[Image]) -> dict[int, Image]:
+        """The layer of each channel, if the channels are layers."""
+        if isinstance(self._data, ChannelArray):
+            return {layer.data.channel: layer for layer in self.layers(images)}
+        return dict(enumerate(_overlay(self.layer, images))) if self.picks_channel else {}
+
     def masks(self, layer: Labels) -> Movie:
         return open_masks(_full_size(layer), self.movie, layer.name)
 

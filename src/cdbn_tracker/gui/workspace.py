@@ -16,9 +16,10 @@ from napari.layers import Labels
 from qtpy.QtCore import QObject, Signal
 
 from cdbn_tracker.analysis.cells import story
+from cdbn_tracker.analysis.quality import flags, flags_line
 from cdbn_tracker.analysis.summaries import counts_line
 from cdbn_tracker.analysis.tables import tracks_table
-from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.errors import NoNuclearChannelError, TrackerError
 from cdbn_tracker.gui.layers import ResultLayers
 from cdbn_tracker.gui.resuming import Earlier
 from cdbn_tracker.gui.runner import Job, Runner, Update
@@ -37,6 +38,9 @@ if TYPE_CHECKING:
     from cdbn_tracker.project import Project
     from cdbn_tracker.tracking.family import Progress
 
+NO_NUCLEI = "{} shows no bright nuclei on a dark ground, as if inverted or phase contrast."
+OTHER_CHANNEL = "The nuclei are in channel {}."
+ALL_THE_SAME = "To track this one all the same, try again."
 CLICK_SECONDS, TRACK_ALL_SECONDS = 0.2, 1.5  # the least between redraws, which hold up tracking
 EDIT_SECONDS = 0.6  # before a correction that is still tracking is first drawn
 WORK_PER_DRAWING = 5  # times as long as the last one took
@@ -50,6 +54,7 @@ class Workspace(QObject):
     progressed = Signal(float)  # the share that is done
     grew = Signal(object)  # the rows that a run has so far
     said = Signal(str)
+    found_nuclei = Signal(int)  # in this channel, and not in its own
 
     def __init__(
         self,
@@ -74,6 +79,7 @@ class Workspace(QObject):
         self._growing = self._dropped = False
         self.sweeping = False  # a run over every nucleus is under way
         self.shows_maps = False
+        self._objection = ""  # to tracking in its channel
         if earlier and earlier.folder:
             self._note_folder(earlier.folder)
 
@@ -145,7 +151,7 @@ class Workspace(QObject):
         if self._growing:
             self.submit(self._present(self.shown, None))
 
-    def prepare(self) -> Job:
+    def prepare(self, *, check_channel: bool) -> Job:
         """Load the network and size the nuclei, so that the first click is quick."""
         project, own = self.project, self.journal.file
         self.engine = project.account()
@@ -153,11 +159,14 @@ class Workspace(QObject):
         self.backups = [file for file in unsaved(self.source.movie) if file != own]
         if self._earlier:
             note = reverted_note(self._earlier.changed or {}, project.tables)
-            line = f"Opened. {counts_line(*project.tables)} {note}"
+            line = f"Opened. {self._overview()} {note}"
             yield from self._publish(line.rstrip(), keep=False)
         yield lambda: self.changed.emit()
+        if check_channel and not (self._earlier or self.masks):
+            yield from self._check_channel()
 
     def click(self, click: Start) -> Job:
+        self._object_once()
         before = self.project.lineage
         track_id = yield from self._watch(self.project.track_click(click), CLICK_SECONDS)
         line = story(self.project.tables.cells, track_id)
@@ -168,9 +177,10 @@ class Workspace(QObject):
             yield partial(self._say, f"Already tracked. {line}")
 
     def track_all(self, again: bool = False) -> Job:
+        self._object_once()
         run = self.project.track_again() if again else self.project.track_all()
         yield from self._watch(run, TRACK_ALL_SECONDS)
-        yield from self._publish(counts_line(*self.project.tables))
+        yield from self._publish(self._overview())
 
     def edit(self, action: str, **details: Any) -> Job:
         run = self.project.edit(action, **details)
@@ -213,6 +223,27 @@ class Workspace(QObject):
             figure = draw(name, self.shown.tables, self.shown.run, column)
             save_figure(figure, stage.path / file.name, kind)
         yield partial(self._say, f"Saved the figure as {file}")
+
+    def _check_channel(self) -> Job:
+        try:
+            channel = self.project.nuclear_channel()
+        except NoNuclearChannelError:
+            self._objection = NO_NUCLEI.format(self.source.layer.name)
+            yield partial(self._say, self._objection)
+        else:
+            if channel != self.settings.channel:
+                self._objection = OTHER_CHANNEL.format(channel)
+                yield lambda: self.found_nuclei.emit(channel)
+
+    def _object_once(self) -> None:
+        objection, self._objection = self._objection, ""
+        if objection:
+            raise TrackerError(f"{objection} {ALL_THE_SAME}")
+
+    def _overview(self) -> str:
+        tables = self.project.tables
+        raised = flags(tables, self.project.movie.describe())
+        return f"{counts_line(*tables)} {flags_line(raised)}".rstrip()
 
     def _unless_dropped(self, job: Job) -> Job:
         def guarded(update: Update) -> None:

@@ -111,12 +111,15 @@ def _saved_fates(lineage: Lineage, result: Result) -> list[str]:
     cells = result.cells.set_index("track_id").loc[ids]
     last = result.tracks.sort_values("frame").drop_duplicates("track_id", keep="last")
     last = last.set_index("track_id").loc[ids]
-    shape, diameter = (movie["height"], movie["width"]), result.run["diameter_px"]
+    field, diameter = (
+        np.array([[(0, 0), (movie["height"], movie["width"])]]),
+        result.run["diameter_px"],
+    )
     rules = {
         Fate.DIVIDED: last.index.isin(list(lineage.daughters)),
         Fate.DIED: last["state"].isin([State.DEAD]),
         Fate.MOVIE_ENDED: last["frame"] == movie["frames"] - 1,
-        Fate.LEFT: at_border(last[["y", "x"]].to_numpy(), last["touches_border"], shape, diameter),
+        Fate.LEFT: at_border(last[["y", "x"]].to_numpy(), last["touches_border"], field, diameter),
     }
     called = np.select(list(rules.values()), list(map(str, rules)), str(Fate.LOST))
     return cells["fate"].where(cells["fate_given"] & cells["fate"].isin(ENDINGS), called).tolist()

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import time
 import uuid
 from collections.abc import Generator
 from contextlib import suppress
+from dataclasses import replace
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
-from distributed import Client, Future, KilledWorker, LocalCluster
+from distributed import Client, Future, KilledWorker, LocalCluster, fire_and_forget
 
-from cdbn_tracker.errors import DiskFullError, TrackerError, failure_line
+from cdbn_tracker.errors import DiskFullError, NoNuclearChannelError, TrackerError, failure_line
 from cdbn_tracker.plates import worker
+from cdbn_tracker.plates.channel import earlier_channel
 from cdbn_tracker.plates.job import Job
 
 PULSE_SECONDS, RESTART_SECONDS = 0.2, 60
@@ -26,8 +29,17 @@ class Pulse(NamedTuple):
     fault: str = ""
 
 
-def dispatch(jobs: list[Job], client: Client, share: worker.Share) -> Generator[Pulse, None, None]:
-    """It yields several times a second. Closing it stops the jobs."""
+def dispatch(
+    jobs: list[Job], plate: list[Job], client: Client, share: worker.Share
+) -> Generator[Pulse, None, None]:
+    """Run `jobs`, which are among those of the `plate`.
+
+    It yields several times a second. Closing it stops the jobs.
+    """
+    if jobs[0].settings.channel is None and not jobs[0].settings.has_boxes:
+        if (channel := earlier_channel(plate)) is None:
+            channel = yield from _choose_channel(plate, client, share)
+        jobs = [replace(job, channel=channel) for job in jobs]
     batch, ended = f"cdbn-tracker-{uuid.uuid4().hex}", SimpleQueue[Future]()
     done = {job.place.movie: 0.0 for job in jobs}
     running, suspects = dict[Future, Job](), list[Job]()
@@ -53,11 +65,7 @@ def dispatch(jobs: list[Job], client: Client, share: worker.Share) -> Generator[
             try:
                 future = ended.get(timeout=PULSE_SECONDS)
             except Empty:
-                if (
-                    isinstance(client.cluster, LocalCluster)
-                    and not client.cluster.scheduler.workers
-                ):
-                    _await_restart(client)
+                _check_workers(client)
                 yield Pulse(sum(done.values()) / len(jobs))
                 continue
             job = running.pop(future)
@@ -73,8 +81,28 @@ def dispatch(jobs: list[Job], client: Client, share: worker.Share) -> Generator[
                 client.run(worker.cancel, batch, on_error="ignore")
 
 
-def _await_restart(client: Client) -> None:
-    """Another cluster's workers may wait in a queue for hours, but these come back at once."""
+def _choose_channel(
+    jobs: list[Job], client: Client, share: worker.Share
+) -> Generator[Pulse, None, int | None]:
+    """Let one worker look at the movies while the others get ready. It yields as it waits."""
+    tasks = [jobs] + [[] for _ in range(len(client.nthreads()) - 1)]
+    choice, *others = (client.submit(worker.choose_channel, t, share, pure=False) for t in tasks)
+    fire_and_forget(others)
+    while not choice.done():
+        time.sleep(PULSE_SECONDS / 4)
+        _check_workers(client)
+        yield Pulse(0)
+    error = None if choice.cancelled() else choice.exception()
+    if isinstance(error, NoNuclearChannelError):
+        raise error
+    # Any other fault is met again, and reported, by the movie that has it.
+    return choice.result() if choice.status == "finished" else None
+
+
+def _check_workers(client: Client) -> None:
+    """Another cluster's workers may wait in a queue for hours, but ours come back at once."""
+    if not isinstance(client.cluster, LocalCluster) or client.cluster.scheduler.workers:
+        return
     try:
         client.wait_for_workers(1, RESTART_SECONDS)
     except TimeoutError:

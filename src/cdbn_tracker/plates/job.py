@@ -138,8 +138,8 @@ class Job:
         from cdbn_tracker.io.loading import load
 
         key, movie = self.key, self.open()  # the key is of the files before they are read
-        if movie.settings.channel is None:
-            movie = movie.in_channel(self.channel or 0)
+        if self.channel is not None:
+            movie = movie.in_channel(self.channel)
         if self._is_whole(self.found()) and not self.overwrite:
             result = load(self.folder)  # only an export is missing
         else:
@@ -162,8 +162,8 @@ class Job:
                 "key": key,
                 "written": written,
             }
-            origin["channel"] = self.channel
-            origin |= {"file": str(self.entry.series.parts[0].file)}
+            origin["file"] = str(self.entry.series.parts[0].file)
+            origin["channel"] = result.run["settings"]["channel"] if len(result.cells) else None
             write_record(stage.path, origin | self._description(result, movie, written))
 
     def add_exports(self) -> None:

@@ -56,7 +56,11 @@ class Finished(NamedTuple):
     def line(self) -> str:
         statuses = [outcome.status for outcome in self.outcomes]
         counts = ", ".join(f"{statuses.count(s)} {s}" for s in Status if s in statuses)
-        return f"Movies: {counts}. Tracked in this run: {self.tracked}."
+        summaries = [outcome.summary for outcome in self.outcomes if outcome.summary]
+        channels = {one["channel"] for one in summaries if one["channels"] > 1 and one["cells"]}
+        listed = ", ".join(map(str, sorted(channels)))
+        where = listed and f" Tracked channel: {listed}."
+        return f"Movies: {counts}. Tracked in this run: {self.tracked}.{where}"
 
 
 def run(request: Request, plan: Plan) -> Generator[Update, None, Finished]:
@@ -74,7 +78,7 @@ def run(request: Request, plan: Plan) -> Generator[Update, None, Finished]:
             else:
                 yield Update(0, outcome=outcome_of(job, faults[name]))
         try:
-            yield from _track(waiting, request, faults)
+            yield from _track(waiting, [*plan.jobs, *plan.others], request, faults)
         finally:
             for folder in (out, *(job.folder for job in waiting)):
                 sweep(folder)
@@ -111,7 +115,9 @@ def _earlier_outcomes(plan: Plan, last_run: dict[str, Any]) -> Iterator[Outcome]
             yield with_exports(job, outcome)
 
 
-def _track(jobs: list[Job], request: Request, faults: dict[str, str]) -> Iterator[Update]:
+def _track(
+    jobs: list[Job], plate: list[Job], request: Request, faults: dict[str, str]
+) -> Iterator[Update]:
     if not jobs:
         return
     from cdbn_tracker.plates.cluster import local_cluster, remote_cluster
@@ -127,7 +133,7 @@ def _track(jobs: list[Job], request: Request, faults: dict[str, str]) -> Iterato
         remote_cluster(request.scheduler)
         if request.scheduler
         else local_cluster(len(jobs), request.workers, request.settings.device) as (client, share),
-        closing(dispatch(jobs, client, share)) as pulses,
+        closing(dispatch(jobs, plate, client, share)) as pulses,
     ):
         for done, job, fault in pulses:
             now, left = time.monotonic(), None

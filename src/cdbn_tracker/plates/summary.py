@@ -35,6 +35,7 @@ def summarise(result: Result, movie: Movie | None, clicks: Sequence[Start]) -> S
         **{name: None if pd.isna(counts[name]) else int(counts[name]) for name in COUNTS},
         "frames": about["frames"],
         "channels": len(result.run["channel_names"]),
+        "channel": result.run["settings"]["channel"],
         "boxes": "height" in tracks,
         "interval": result.interval,
         "times_min": clock.times.tolist() if clock.is_known else None,

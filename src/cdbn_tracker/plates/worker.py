@@ -14,6 +14,7 @@ from typing import NamedTuple
 from distributed import Worker, WorkerPlugin, get_worker
 
 from cdbn_tracker.errors import DiskFullError, TrackerError, failure_line
+from cdbn_tracker.plates.channel import plate_channel
 from cdbn_tracker.plates.job import Job
 
 REPORT_SECONDS = 1.0
@@ -58,6 +59,12 @@ def work(job: Job, batch: str, share: Share) -> str:
     finally:
         gc.collect()  # a movie's frames are held in a cycle
     return ""
+
+
+def choose_channel(jobs: list[Job], share: Share) -> int | None:
+    """Without jobs, it only loads the libraries."""
+    _prepare(share, get_worker().name)
+    return plate_channel(jobs) if jobs else None
 
 
 def cancel(batch: str) -> None:

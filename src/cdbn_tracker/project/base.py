@@ -82,6 +82,10 @@ class Project(ABC, Generic[Tuner]):
             return self.tables
         return Tables(*self._added.joined(*self.tables, self.diameter))
 
+    def nuclear_channel(self) -> int:
+        """The channel that would be tracked if none were named."""
+        return self.movie.settings.tracked_channel
+
     @abstractmethod
     def account(self) -> str:
         """Get ready to track, and say how it will be done."""

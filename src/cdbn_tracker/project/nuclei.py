@@ -59,6 +59,10 @@ class NucleusProject(Project[FineTuner]):
     def levels(self) -> dict[int, float]:
         return self.engine.levels
 
+    def nuclear_channel(self) -> int:
+        chosen = nuclear_channel(self.movie, self.masks, self.tuner.start, self.engine)
+        return chosen.movie.settings.tracked_channel
+
     def account(self) -> str:
         verb = "Tracks and fine-tunes" if self.tuner.learns else "Tracks"
         diameter = self.engine.footage.survey.diameter

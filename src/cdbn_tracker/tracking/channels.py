@@ -12,16 +12,21 @@ PLAIN_SHARE = 0.3  # of its light, that nuclei explain in a channel which needs 
 RIVAL = 0.5  # of the best channel's fit, from which an earlier one is taken
 
 
-def nuclear_channel(movie: Movie, masks: Movie | None, network: CDBN) -> Engine:
+def nuclear_channel(
+    movie: Movie, masks: Movie | None, network: CDBN, tried: Engine | None = None
+) -> Engine:
     """An engine for the first channel that holds nuclei, or for channel 0 of an empty movie.
 
     A sensor's channels come last, and a stain of the cytoplasm gives way to one of the nuclei.
-    Masks are tracked whatever the channels hold.
+    Masks are tracked whatever the channels hold. `tried` is an engine that one channel has already.
     """
     sensor, diameter = movie.settings.reporters, movie.settings.diameter
     reporters = sorted(sensor.channels.values()) if sensor else []
     channels = [n for n in range(movie.channels) if n not in reporters] + reporters[:1]
-    engines = [Engine(movie.in_channel(n), masks, network, diameter) for n in channels]
+    ready = {tried.movie.settings.channel: tried} if tried else {}
+    engines = [
+        ready.get(n) or Engine(movie.in_channel(n), masks, network, diameter) for n in channels
+    ]
     if masks and len(engines) == 1:
         return engines[0]
     nuclear = []

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from cdbn_tracker.lineage import ANY_STATE, State
 from cdbn_tracker.movie import Mix, Movie
 from cdbn_tracker.network.cdbn import CDBN
 from cdbn_tracker.network.states import StateCDBN
@@ -17,6 +18,7 @@ from cdbn_tracker.tracking.portraits import portraits
 from cdbn_tracker.tracking.region import Region
 from cdbn_tracker.tracking.stage import stage_jump, suspect_frames
 from cdbn_tracker.tracking.survey import Survey
+from cdbn_tracker.tracking.trials import Content
 from cdbn_tracker.tracking.view import View
 
 Tracked = Callable[[int], list[np.ndarray]]  # a frame's nuclei that are on a track, in batches
@@ -30,6 +32,11 @@ class Footage:
     states: StateCDBN
     masks: Movie | None = None
     _jumps: dict[tuple[int, int], np.ndarray] = field(default_factory=dict)
+
+    @property
+    def _is_blind(self) -> bool:
+        """Whether masks are linked in light that means nothing to the networks."""
+        return self.masks is not None and self.survey.content is Content.OTHER
 
     def view(self, region: Region) -> View:
         movie, diameter, tops = self.movie, self.survey.diameter, self.survey.tints
@@ -51,11 +58,13 @@ class Footage:
                     taken[index] = canvas
         if self.masks:
             labels = (region.crop(self.masks, {0: 1}, n) for n in range(len(region.frames)))
-            return detect_given(view, network, taken, labels)
+            return detect_given(view, None if self._is_blind else network, taken, labels)
         return detect(view, network, taken)
 
     def chances(self, frames: np.ndarray, positions: np.ndarray) -> np.ndarray:
         """How much the nuclei at these places look like each state. Frames should be in order."""
+        if self._is_blind:
+            return np.full((len(frames), len(State)), ANY_STATE, np.uint8)
         return self.states.chances(
             portraits(self.movie, self.mix, frames, positions, self.survey.diameter)
         )

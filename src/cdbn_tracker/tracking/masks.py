@@ -29,8 +29,11 @@ class GivenDetection(Detection):
         return self._owners(spots).take(self.objects[index])
 
 
-def detect_given(view: View, network: CDBN, taken: Taken, labels: Labels) -> Detection:
-    """The network only says which of the objects are dividing or dead."""
+def detect_given(view: View, network: CDBN | None, taken: Taken, labels: Labels) -> Detection:
+    """The network only says which of the objects are dividing or dead.
+
+    Without one, for light that shows no nuclei, the objects are known by their outlines alone.
+    """
     objects, frame_index = _objects(labels)
     (rows, columns), shape = view.holders(), view.signal.shape
     codes, areas, used = [], [], np.zeros(len(frame_index), bool)
@@ -45,8 +48,9 @@ def detect_given(view: View, network: CDBN, taken: Taken, labels: Labels) -> Det
     at, number = np.divmod(np.concatenate(codes), len(used))
     wanted, states = np.zeros(shape, bool), np.zeros((*shape, 3), np.float32)
     wanted.ravel()[at] = True
-    maps = view.read(network, wanted)
-    states[*maps.pixels] = maps.values[:, STATES]
+    if network:
+        maps = view.read(network, wanted)
+        states[*maps.pixels] = maps.values[:, STATES]
     pixels, weight = (
         np.array(np.unravel_index(at, shape)),
         np.concatenate(areas) / view.scale.prod(),
@@ -54,6 +58,8 @@ def detect_given(view: View, network: CDBN, taken: Taken, labels: Labels) -> Det
     pieces = Pieces(pixels, number, weight, states[*pixels], frame_index, np.ones(len(used)))
     spots = single_spots(view, pieces, piece_sums(view, pieces), np.arange(1, len(used)))
     spots["worth"] = GIVEN_WORTH
+    if not network:
+        spots["signal"] = spots["area"]
     detection = GivenDetection(view, pieces, spots[~used[1:]], spots, taken)
     detection.objects = objects
     return detection

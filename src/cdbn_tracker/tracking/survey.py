@@ -34,6 +34,7 @@ GRAIN_PEAK = 5.5  # standard deviations of the background, which its blotches do
 
 
 class Survey(NamedTuple):
+    content: Content
     diameter: float  # raw pixels
     noise: float  # counts, at working resolution
     faint: float  # noise levels, below which a spot is in doubt
@@ -77,7 +78,7 @@ def survey(
     lights = {other: region.signal(movie, {other: 1}, diameter) for other in others}
     lit = {other: light for other, light in lights.items() if light.isfinite().any()}
     tints = {other: _bright_level(light) for other, light in lit.items()}
-    return Survey(diameter, noise, _faint_level(seen), seen.view.floor, tints, busy)
+    return Survey(content, diameter, noise, _faint_level(seen), seen.view.floor, tints, busy)
 
 
 def channel_level(movie: Movie, channel: int) -> float:
