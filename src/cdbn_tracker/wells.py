@@ -24,7 +24,7 @@ def well_name(text: str) -> str | None:
     text = text.strip().upper()
     if spot := re.fullmatch(r"(?:W(?=\d{3}))?(\d+)", text):
         return f"W{int(spot[1]):05}"
-    match = re.fullmatch(r"([A-Z]{1,2})[ _/-]?0*([1-9]\d?)", text)
+    match = re.fullmatch(r"([A-Z]{1,2})[ _/-]*0*([1-9]\d?)", text)
     return f"{match[1]}{int(match[2]):02}" if match and match[1] in ROWS else None
 
 

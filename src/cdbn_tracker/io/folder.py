@@ -1,31 +1,24 @@
-"""Sort freely named TIFF files into movies, by the numbers and the dyes in their names."""
+"""Sort freely named files into movies, by the numbers and the dyes in their names."""
 
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from fractions import Fraction
+from itertools import combinations, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from cdbn_tracker.axes import MOST_CHANNELS, UNKNOWN
 from cdbn_tracker.errors import TrackerError
-from cdbn_tracker.io.naming import DYES
 from cdbn_tracker.io.series import Part
+from cdbn_tracker.io.template import WELL, Template, templates
 from cdbn_tracker.io.tiff import first_axes
+from cdbn_tracker.io.tokens import FREE, PREFIXES, prefix
 
-# What a number in a file name counts, by the letters before it.
-PREFIXES = {
-    "T": "t|tp|time|timepoint|frame",
-    "C": "c|ch|channel|w",
-    "Z": "z|slice",
-    "P": "s|p|xy|pos|position|site|field",
-    "M": "well|dish|movie|exp|sample|series|scene",  # another movie, and no site
-}
-FREE = "?"  # any other number: time, unless the files are movies already or another number is
-DYE = re.compile(rf"(?<![a-z\d])(?:{DYES})(?![a-z\d])", re.IGNORECASE)
+Roles = dict[int, str]  # of the columns that vary
+ECHO = "="  # the role of a column that only repeats what others say
+NO_TIME = "which number counts time"
 
 
 class Group(NamedTuple):
@@ -34,115 +27,164 @@ class Group(NamedTuple):
     label: str  # what their names have in common
     site: str
     parts: tuple[Part, ...]
-    fault: str = ""
+    doubt: str = ""  # what the names leave open, so that the group is only a guess
+    is_timed: bool = True  # whether its files or their names say what time is
+    is_clocked: bool = False  # whether its times are a clock's
 
 
-class Template:
-    """Files whose names differ only in their numbers and dyes."""
-
-    def __init__(self, files: list[Path]) -> None:
-        self.files, pieces = files, [_pieces(file) for file in files]
-        self._words = pieces[0][::2]
-        scale = 1000 if any("." in digits for piece in pieces for digits in piece[1::2]) else 1
-        self._numbers = [[int(Fraction(n) * scale) for n in piece[1::2]] for piece in pieces]
-        columns = enumerate(zip(*self._numbers, strict=True))
-        self._roles = {n: _role(self._words[n]) for n, column in columns if len(set(column)) > 1}
-
-    def examined(self, *, doubtful: bool) -> tuple[dict[str, int] | None, Iterator[Group]]:
-        """The axes of a few of the files, or None if none can be read, and the movies.
-
-        Numbered files are frames, unless that is `doubtful` and each is longer than they are many.
-        """
-        found, roles = [], {*self._roles.values()}
-        for file in self.files[:: len(self.files) // 3 + 1]:
-            with suppress(TrackerError):
-                found.append(first_axes(file))
-        axes = max(found, key=len, default={})
-        longer = max(axes.values(), default=0) > len(self.files) and (doubtful or FREE not in roles)
-        likely = "T" not in roles and (longer or axes.get(UNKNOWN, 0) > MOST_CHANNELS)
-        return axes if found else None, self.movies(stacks="T" in axes or likely)
-
-    def movies(self, *, stacks: bool) -> Iterator[Group]:
-        """`stacks` says that each file has all the frames of a movie or of one of its channels."""
-        roles = self._as_stacks() if stacks else self._as_frames()
-        if FREE in roles.values():
-            yield Group(
-                stem(self.files[0]), "", tuple(map(Part, self.files)), _unclear(self.files[0])
-            )
-            return
-        dyes = ["-".join(DYE.findall(file.name)) for file in self.files]
-        fields = [
-            {role: [row[n] for n in roles if roles[n] == role] for role in PREFIXES}
-            for row in self._numbers
-        ]
-        planes = sorted({tuple(field["Z"]) for field in fields})
-        groups = defaultdict(list)
-        for file, dye, field in zip(self.files, dyes, fields, strict=True):
-            time = field["T"][0] if len(field["T"]) == 1 else _text(field["T"]) or None
-            channel = f"{_text(field['C'])} {dye * (len(set(dyes)) > 1)}".strip()
-            groups[_text(field["P"])].append(
-                Part(file, time, channel, planes.index(tuple(field["Z"])))
-            )
-        for position, parts in groups.items():
-            sites = [n for n, role in self._roles.items() if role == roles[n] == "P"]
-            site = position if len(sites) == 1 and position.isdecimal() else ""
-            yield Group(self._label(parts, roles), site, tuple(parts))
-
-    def _as_stacks(self) -> dict[int, str]:
-        return {n: role if role in "CZ" else "P" for n, role in self._roles.items()}
-
-    def _as_frames(self) -> dict[int, str]:
-        roles = {n: role.replace("M", "P") for n, role in self._roles.items()}
-        if len(roles) == 1 and len({DYE.sub("", file.name) for file in self.files}) > 1:
-            return dict.fromkeys(roles, "T")
-        free = [n for n, role in roles.items() if role in ("T", FREE)]
-        times = {tuple(row[n] for n in free) for row in self._numbers}
-        longest = max((len(set(column)) for column in zip(*times, strict=True)), default=0)
-        clock = any(self._words[n + 1][:1].lower() in ("h", "m") for n in free)  # as in 1d06h30m
-        if len(free) > 1 and len(times) > 1.5 * longest and not clock:  # a grid: movies by frames
-            timed = [n for n in free if roles[n] == "T"]
-            return roles | {n: "P" for n in free if n not in timed and len(timed) == 1}
-        return roles | dict.fromkeys(free, "T")
-
-    def _label(self, parts: list[Part], roles: dict[int, str]) -> str:
-        if len(parts) == 1:
-            return stem(parts[0].file)
-        pieces = _pieces(parts[0].file)
-        for n in (n for n, role in roles.items() if role != "P"):
-            prefix = rf"(?<![a-z])({PREFIXES[roles[n]]})[_-]?$"
-            pieces[2 * n : 2 * n + 2] = re.sub(prefix, "", pieces[2 * n], flags=re.I), ""
-        return "_".join(re.findall(r"[^\s_-]+", "".join(pieces)))
+def named_alike(files: list[Path]) -> list[Template]:
+    return templates({file: stem(file) for file in files})
 
 
-def templates(files: list[Path]) -> list[Template]:
-    alike = defaultdict(list)
-    for file in files:
-        alike[tuple(word.lower() for word in _pieces(file)[::2])].append(file)
-    return [Template(group) for group in alike.values()]
+def examined(
+    template: Template, *, doubtful: bool
+) -> tuple[dict[str, int] | None, Iterator[Group]]:
+    """The axes of a few of the files, or None if none can be read, and the movies.
+
+    Numbered files are frames, unless that is `doubtful` and each is longer than they are many.
+    """
+    found, files = [], template.files
+    for file in files[:: len(files) // 3 + 1]:
+        with suppress(TrackerError):
+            found.append(first_axes(file))
+    axes = max(found, key=len, default={})
+    longer = max(axes.values(), default=0) > len(files) and (doubtful or not template.having(FREE))
+    likely = not template.having("T") and (longer or axes.get(UNKNOWN, 0) > MOST_CHANNELS)
+    if "T" in axes or likely:
+        return axes, _groups(template, *_as_stacks(template), is_timed=True)
+    return axes if found else None, _groups(template, *_as_frames(template))
+
+
+def frames_of(files: list[Path]) -> list[Group]:
+    """Of files that are known to be frames, so that any lone number counts time."""
+    return [
+        group
+        for template in named_alike(files)
+        for group in _groups(template, *_as_frames(template, known=True))
+    ]
 
 
 def stem(path: Path) -> str:
-    return re.sub(
-        r"(\.ome)?\.(tiff?|png|jpe?g|nd2|lif|czi|zarr)$", "", path.name, flags=re.IGNORECASE
-    )
+    return re.sub(r"(\.ome)?\.(tiff?|stk|png|jpe?g|nd2|lif|czi|zarr)$", "", path.name, flags=re.I)
 
 
-def _unclear(file: Path) -> str:
-    return (
-        f"In the names of files like {file}, it is not clear which number counts time. "
-        "Name them like t001.tif, or give a --pattern."
-    )
+def _as_stacks(template: Template) -> tuple[Roles, str]:
+    """Each file has all the frames of a movie, or of one of its channels or planes."""
+    roles = {n: template.roles[n] for n in template.varying}
+    return {n: role if role in "CZ" else "P" for n, role in roles.items()}, _channel_doubt(template)
 
 
-def _pieces(file: Path) -> list[str]:
-    """Words and numbers in turn."""
-    return re.split(r"(\d+(?:\.\d+(?=h|min))?)", DYE.sub("", stem(file)))
+def _as_frames(template: Template, known: bool = False) -> tuple[Roles, str]:
+    roles = {
+        n: "P" if (role := template.roles[n]) in ("M", WELL) else role for n in template.varying
+    }
+    numbers = [n for n in roles if template.kinds[n] != "dye"]
+    if len(numbers) == 1 and (known or _may_count_frames(template, numbers[0])):
+        roles[numbers[0]] = "T"
+    fixed = [n for n in roles if roles[n] in "CZP"]
+    series = template.count(fixed)
+    moving = [n for n in roles if n not in fixed and template.count([*fixed, n]) > series]
+    roles |= {n: ECHO for n in roles if n not in (*fixed, *moving)}
+    whole = template.count([*fixed, *moving])
+    counters = [n for n in moving if template.count([*fixed, n]) == whole]
+    stated = [n for n in moving if roles[n] == "T"]
+    coarse = [n for n in moving if template.is_date(n) or template.kinds[n] == "clock"]
+    if moving and not (set(stated or moving) & set(counters) and {*counters, *coarse} == {*moving}):
+        # A grid of two numbers. If one counts time, the other may count movies, but need not.
+        if len(stated) == 1:
+            return roles | {n: "P" for n in moving if n not in stated}, "what each number counts"
+        return roles | dict.fromkeys(moving, "T"), NO_TIME
+    if stated:
+        time = min(set(counters) & set(stated), key=lambda n: (n in coarse, template.count([n])))
+        roles |= dict.fromkeys(moving, ECHO) | {time: "T"}
+        is_clear = _keep_step(template, fixed, time, moving)
+    else:
+        roles |= dict.fromkeys(moving, "T")
+        is_clear = known or len(moving) != 1 or _passes_for_time(template, moving[0])
+    return roles, _channel_doubt(template, roles) if is_clear else NO_TIME
 
 
-def _role(word: str) -> str:
-    ends = (r for r, p in PREFIXES.items() if re.search(f"(?<![a-z])({p})[_-]?$", word, re.I))
-    return next(ends, FREE)
+def _may_count_frames(template: Template, n: int) -> bool:
+    """Whether the only number that varies does, though its letters say otherwise.
+
+    Frames are saved as movie001, slice001 or plain c1, but wells and sites are not frames.
+    """
+    role, word = template.roles[n], template.words[n]
+    if role == "M":
+        return not re.search(r"(well|row|col|column|(?<![a-z])[rc])[ _-]?$", word, re.IGNORECASE)
+    is_bare = len(template.kinds) == len(word) == 1 and len(template.files) > MOST_CHANNELS
+    return (role == "Z" and WELL not in template.roles) or (role in "CP" and is_bare)
 
 
-def _text(numbers: list[int]) -> str:
-    return "-".join(map(str, numbers))
+def _passes_for_time(template: Template, n: int) -> bool:
+    """Whether the one number without a known meaning is beyond doubt the frame's."""
+    has_well = WELL in template.roles
+    others = [m for m in template.varying if m != n and template.kinds[m] != "dye"]
+    if re.search(r"(?<![a-z])[a-eg-z]$", template.words[n], re.IGNORECASE) and (has_well or others):
+        return False  # a vendor's letter for something
+    kinds = zip(template.roles, template.kinds, strict=True)
+    if has_well and ("T", "number") in kinds:
+        return False  # one time point
+    sites = max((len(template.values[m]) for m in template.having("PM")), default=0)
+    count = len(template.values[n])
+    return count > MOST_CHANNELS or not (has_well or sites > count)
+
+
+def _keep_step(template: Template, fixed: list[int], time: int, moving: list[int]) -> bool:
+    """Whether all the numbers that change within a movie put its frames in one order."""
+    for numbers in template.split(fixed).values():
+        rows = sorted((template.rows[number] for number in numbers), key=lambda row: row[time])
+        if any([a[n] for n in moving] > [b[n] for n in moving] for a, b in pairwise(rows)):
+            return False
+    return True
+
+
+def _channel_doubt(template: Template, roles: Roles | None = None) -> str:
+    """Two things that vary apart from each other cannot both be the channel."""
+    columns = [n for n in template.having("C") if not roles or roles[n] == "C"]
+    for pair in combinations(columns, 2):
+        if template.count(pair) > max(len(template.values[n]) for n in pair):
+            return "which part names the channel"
+    return ""
+
+
+def _groups(
+    template: Template, roles: Roles, doubt: str, is_timed: bool = False
+) -> Iterator[Group]:
+    columns = {role: [n for n in roles if roles[n] == role] for role in PREFIXES}
+    planes = {key: z for z, key in enumerate(sorted(template.split(columns["Z"])))}
+    places = sorted(columns["C"], key=lambda n: template.kinds[n] == "dye")
+    clocks = [n for n in roles if template.kinds[n] == "clock" and roles[n] in ("T", ECHO)]
+    fixed = [*columns["C"], *columns["Z"], *columns["P"]]
+    clocks = [n for n in clocks if template.count([*fixed, n]) == len(template.rows)][:1]
+    sites = [n for n in columns["P"] if template.roles[n] == "P"]
+    is_timed |= any(template.roles[n] == "T" for n in columns["T"])
+
+    def part(number: int) -> Part:
+        row, texts = template.rows[number], template.names[number].values
+        times = [row[n] for n in columns["T"]]
+        return Part(
+            template.files[number],
+            times[0] if len(times) == 1 else "-".join(map(str, times)) or None,
+            "-".join(texts[n] if template.kinds[n] == "dye" else str(row[n]) for n in places),
+            planes[tuple(row[n] for n in columns["Z"])],
+            stamp=row[clocks[0]] / 60_000 if clocks else None,
+        )
+
+    for position, numbers in template.split(columns["P"]).items():
+        site = str(position[0]) if len(sites) == len(position) == 1 else ""
+        label, parts = _label(template, numbers, roles), tuple(map(part, numbers))
+        yield Group(label, site, parts, doubt, is_timed, bool(clocks) and clocks == columns["T"])
+
+
+def _label(template: Template, numbers: list[int], roles: Roles) -> str:
+    if len(numbers) == 1:
+        return stem(template.files[numbers[0]])
+    words, values, kinds = template.names[numbers[0]]
+    text = ""
+    for n, (word, value) in enumerate(zip(words, values, strict=False)):
+        if kinds[n] == "dye" or roles.get(n) == ECHO:
+            text += word
+        else:
+            text += word + value if roles.get(n, "P") == "P" else prefix(roles[n]).sub("", word)
+    return "_".join(re.findall(r"[^\s_-]+", text + words[-1]))

@@ -13,7 +13,7 @@ from PIL import Image
 
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io.faults import blaming
-from cdbn_tracker.io.folder import templates
+from cdbn_tracker.io.folder import frames_of
 from cdbn_tracker.io.movies import open_stack
 from cdbn_tracker.io.series import Series
 from cdbn_tracker.io.tiff import SUFFIXES, check_plane, reading
@@ -55,9 +55,7 @@ def _open_folder(folder: Path) -> Stack:
     files = [file for file in files if "mask" in file.stem.lower()] or files  # beside the frames
     if not files:
         raise TrackerError(f"{folder} holds no TIFF or PNG images.")
-    (_, _, parts, _), *others = (
-        one for kind in templates(files) for one in kind.movies(stacks=False)
-    )
+    (_, _, parts, *_), *others = frames_of(files)
     frames, _ = Series(parts).frames()
     if others or len(grid := {frames[part.time]: part.file for part in parts}) < len(files):
         raise TrackerError(f"{folder} must hold one label image for each frame, and no others.")

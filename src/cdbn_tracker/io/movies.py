@@ -48,7 +48,11 @@ def _open(source: Any, position: Position, pattern: str | None) -> tuple[Stack, 
     names = tuple(entry.place.movie for entry in plate.entries)
     if len(names) == 1 and plate.entries[0].file and position != names[0]:
         return open_entry(plate.entries[0]._replace(position=position), path), position
+    if position is None and (guesses := [one for one in plate.entries if one.is_guess]):
+        raise TrackerError(guesses[0].fault)
     entry = plate.entries[chosen := choose(names, position, str(path))]
+    if entry.is_guess and position == names[chosen]:  # whoever names it knows it for a movie
+        entry = entry._replace(fault="")
     stack = open_entry(entry, path)
     if len(names) > 1:
         return replace(stack, path=str(plate.root), positions=names, position=chosen), names[chosen]

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import re
-from datetime import datetime, timedelta
+from collections import defaultdict
+from string import digits
 from typing import NamedTuple
 
 from cdbn_tracker.errors import TrackerError
+from cdbn_tracker.io.tokens import DYES, milliseconds
 from cdbn_tracker.wells import WELL, row_letters, well_name
 
 TIFF = r"(?:\.ome)?\.tiff?$"
-DYES = (
-    r"dapi|hoechst|h2b|[em]?[gycrb]fp|irfp|mcherry|mscarlet|mvenus|fitc|tritc|cy[357]|txred"
-    r"|cdt1|geminin|green|red|blue|orange|phase|bf|brightfield|dic"
-)
-ANY_WELL = r"(?!(?-i:[sw])\d)A?[A-Z]\d\d?"  # s1 is a site, and w1 a channel
-CLOCK = r"(?:(\d{4})y(\d\d)m)?(\d+)d_?(\d+)h(\d+)m"
+ANY_WELL = r"(?!(?-i:[stwz])\d)A?[A-Z]\d\d?"  # s1 is a site, w1 a channel, and so on
 SITE = r"(?:f|field|s|site|p|pos|position|xy)[_ -]?"
+OWN = "Your pattern"
 FIELDS = ("plate", "well", "row", "column", "spot", "site", "time", "channel", "z")
 
 
@@ -26,12 +24,15 @@ class System(NamedTuple):
     name: str
     pattern: re.Pattern[str]
     first_time: int | None = None  # the number of its first time point, if it counts them
+    extras: re.Pattern[str] | None = None  # the names of what it saves beside its images
 
 
-def _system(name: str, pattern: str, first_time: int | None = None) -> System:
-    return System(name, re.compile(f"(?:^|(?<=/)){pattern}", re.IGNORECASE), first_time)
+def _system(name: str, pattern: str, first_time: int | None = None, extras: str = "") -> System:
+    own = re.compile(f"(?:^|(?<=/)){pattern}", re.IGNORECASE)
+    return System(name, own, first_time, re.compile(extras, re.IGNORECASE) if extras else None)
 
 
+CORRECTIONS = r"^(?:[DSG]C_|MeasurementResult)"  # Yokogawa's dark, shading and geometry images
 SYSTEMS = (
     _system(
         "Mitocheck",
@@ -46,27 +47,68 @@ SYSTEMS = (
     ),
     _system(
         "Harmony",
-        r"r(?P<row>\d+)c(?P<column>\d+)f(?P<site>\d+)p(?P<z>\d+)"
-        rf"-ch(?P<channel>\d+)sk(?P<time>\d+)fk\d+fl\d+{TIFF}",
+        r"(?:r\d+c\d+/)?r(?P<row>\d+)c(?P<column>\d+)f(?P<site>\d+)(?:p(?P<z>\d+))?"
+        r"(?:rc(?P<channel>\d+))?-ch(?P<channel2>\d+)"
+        rf"(?:sk(?P<time>\d+)fk\d+fl\d+|t(?P<time2>\d+)){TIFF}",
         1,
     ),
     _system(
         "ImageXpress",
         rf"TimePoint_(?P<time>\d+)/(?:ZStep_(?P<z>\d+)/)?(?P<plate>[^/]*)_(?P<well>{ANY_WELL})"
-        r"(?:_s(?P<site>\d+?))?(?:_w(?P<channel>\d))?"
+        r"(?:_s(?P<site>\d+?))?(?:_w(?P<channel>\d))?(?:_z(?P<z2>\d+))?"
         rf"(?:_?[0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}})?{TIFF}",
         1,
     ),
     _system(
+        "ImageXpress",
+        rf"(?:timepoint\d+/)?(?:(?P<plate>[^/]*)_)?t(?P<time>\d+)_(?P<well>{ANY_WELL})"
+        rf"_s(?P<site>\d+)(?:_w(?P<channel>\d+))?(?:_z(?P<z>\d+))?{TIFF}",
+    ),
+    _system(
         "Incucyte",
-        rf"(?P<plate>[^/]*?)(?:_(?P<channel>{DYES}))?_(?P<well>{ANY_WELL})_(?P<site>\d+)"
-        rf"_(?P<time>{CLOCK}){TIFF}",
+        rf"(?:(?P<plate>[^/]*?)_)??(?:(?P<channel>{DYES})_)?(?P<well>{ANY_WELL})_(?P<site>\d+)"
+        rf"_(?P<time>(?:\d{{4}}y\d\dm)?\d+d_?\d+h\d+m){TIFF}",
+    ),
+    _system(
+        "Yokogawa CQ1",
+        rf"Projection/W(?P<spot>\d+)F(?P<site>\d+)T(?P<time>\d+)Z[a-z\d]+?C(?P<channel>\d+){TIFF}",
+        1,
+        CORRECTIONS,
+    ),
+    _system(
+        "Yokogawa CQ1",
+        r"(?:Image/)?W(?P<spot>\d+)F(?P<site>\d+)T(?P<time>\d+)Z(?:0+|[a-z]+|(?P<z>\d+))"
+        rf"C(?P<channel>\d+){TIFF}",
+        1,
+        CORRECTIONS,
+    ),
+    _system(
+        "Cytation",
+        rf"(?P<well>{ANY_WELL})(?:ROI(?P<site>\d+))?_(?P<channel>\d\d)_(?P<channel2>\d+)"
+        rf"_(?P<site2>\d+)(?:Z(?P<z>\d+))?_(?P<channel3>[^/]*[a-z][^/]*)_(?P<time>\d{{3,}}){TIFF}",
+        1,
+        rf"^{ANY_WELL}(?:ROI\d+)?_-\d+_",  # stitched or otherwise processed
+    ),
+    _system(
+        "EVOS",
+        r"(?P<plate>[^/]*?)_(?:Plate|(?P<plate2>[^/_]*Slide))_R_p(?P<time>\d+)(?:_z(?P<z>\d+))?_\d+"
+        rf"_(?P<well>{ANY_WELL})f(?P<site>\d+)d(?P<channel>\d+){TIFF}",
+        0,
+        r"_(?:T?[DM]|TR)_p\d+_",  # as displayed, merged or tiled
+    ),
+    _system(
+        "IN Cell",
+        r"(?:(?P<plate>[^/]*)_)?(?P<row>A?[A-Z])(?: - )?(?P<column>\d+)\( *(?:fld (?P<site>\d+))?"
+        r"(?:[ -]*wv (?P<channel>[^/]+?))?(?:[ -]+z (?P<z>\d+))?"
+        rf"[ -]*time (?P<time>\d+)(?: - (?P<ms>\d+) ?ms)?\){TIFF}",
+        1,
     ),
     _system(
         "Yokogawa",
         rf"(?P<plate>[^/]*)_(?P<well>{ANY_WELL})_T(?P<time>\d+)F(?P<site>\d+)L\d+A\d+"
         rf"Z(?P<z>\d+)C(?P<channel>\d+){TIFF}",
         1,
+        CORRECTIONS,
     ),
     _system(
         "Micro-Manager",
@@ -81,7 +123,8 @@ SYSTEMS = (
     _system("Micro-Manager", rf"img_(?P<time>\d{{9}})_(?P<channel>[^/]*)_(?P<z>\d{{3}}){TIFF}", 0),
     _system(
         "MetaMorph",
-        rf"(?P<plate>[^/]*)_w(?P<channel>\d[a-z][^/]*?)(?:_s(?P<site>\d+))?_t(?P<time>\d+){TIFF}",
+        r"(?P<plate>[^/]*)_w(?P<channel>\d)(?!\d?[_.])(?P<channel2>[^/]+?)(?:_s(?P<site>\d+))?"
+        rf"(?:_t(?P<time>\d+))?(?:\.stk$|{TIFF})",
         1,
     ),
     _system(
@@ -105,7 +148,8 @@ class Naming(NamedTuple):
     well: str
     site: str
     time: int | str | None
-    stamp: float | None  # that time in minutes, if it is a clock's
+    is_clocked: bool  # whether that time is a clock's, in milliseconds
+    stamp: float | None  # when it was taken, in minutes
     channel: str
     plane: int | None
 
@@ -116,53 +160,49 @@ def own_system(pattern: str) -> System:
         compiled = re.compile(pattern, re.IGNORECASE)
     except re.error as error:
         raise TrackerError(f"The pattern is not a regular expression: {error}.") from error
-    unknown = compiled.groupindex.keys() - FIELDS
+    unknown = {name for name in compiled.groupindex if name.rstrip(digits) not in FIELDS}
     if unknown or not compiled.groupindex:
         raise TrackerError(
             f"The pattern needs named groups such as (?P<well>[A-H]\\d+), out of "
             f"{', '.join(FIELDS)}" + (f"; not {min(unknown)!r}." if unknown else ".")
         )
-    return System("Your pattern", compiled)
+    return System(OWN, compiled)
 
 
 def read_name(path: str, systems: tuple[System, ...]) -> Naming | None:
     """`path` has forward slashes, and ends in one if it is a Zarr image."""
     start = path.rstrip("/").rfind("/") + 1
     for system in systems:
-        if match := system.pattern.search(path[start:]):
+        if system.name == OWN and (match := system.pattern.search(path[start:])):
             return _naming(system, match, path[:start])
-        if start and (match := system.pattern.search(path)):
+        if match := system.pattern.search(path):
             return _naming(system, match, path[: path.rfind("/", 0, match.start() + 1) + 1])
     return None
 
 
-def natural(text: str) -> list[tuple[str, int]]:
-    """A key that sorts t2 before t10."""
-    pairs = re.findall(r"(\D*)(\d*)", text.lower())
-    return [(word, int(digits or -1)) for word, digits in pairs]
-
-
 def _naming(system: System, match: re.Match[str], folder: str) -> Naming:
-    said = dict.fromkeys(FIELDS, "") | match.groupdict("")
-    row, site, z = said["row"], said["site"], re.search(r"\d+", said["z"])
+    """Groups such as site and site2 are the parts of one field."""
+    pieces = defaultdict(list)
+    for group, text in match.groupdict().items():
+        if text:
+            is_count = text.isdecimal() and group.startswith(("site", "time"))
+            pieces[group.rstrip(digits)].append(str(int(text)) if is_count else text.strip())
+    said = defaultdict(str, {field: "-".join(own) for field, own in pieces.items()})
+    row, z = said["row"], re.search(r"\d+", said["z"])
     well = said["well"] or (row_letters(int(row)) if row.isdecimal() else row) + said["column"]
     well = well or said["spot"]
     time: int | str | None = int(said["time"]) if said["time"].isdecimal() else said["time"] or None
-    if clock := re.fullmatch(CLOCK, said["time"], re.IGNORECASE):
-        time = _minutes(*(int(number or 0) for number in clock.groups()))
+    clock = milliseconds(said["time"])
+    stamp = int(said["ms"]) if said["ms"] else clock
     return Naming(
         system,
         tuple(folder.split("/")[:-1]),
         said["plate"],
         well_name(well) or well,
-        str(int(site)) if site.isdecimal() else site,
-        time,
-        float(time or 0) if clock else None,
+        said["site"],
+        time if clock is None else clock,
+        clock is not None,
+        None if stamp is None else stamp / 60_000,
         said["channel"],
         int(z[0]) if z else None,
     )
-
-
-def _minutes(year: int, month: int, day: int, hour: int, minute: int) -> int:
-    start = datetime(year, month, 1) - datetime.min if year and 0 < month <= 12 else timedelta()
-    return (start + timedelta(day, hours=hour, minutes=minute)) // timedelta(minutes=1)

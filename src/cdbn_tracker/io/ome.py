@@ -9,7 +9,7 @@ from datetime import datetime
 from functools import lru_cache
 from html import unescape
 from itertools import pairwise
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from xml.etree.ElementTree import Element, fromstring
 
 import numpy as np
@@ -30,7 +30,7 @@ def shared_xml(tiff: tifffile.TiffFile) -> str | None:
     path, own = Path(tiff.filehandle.path), tiff.ome_metadata or ""
     if not (named := re.search(r"""<(?:\w+:)?BinaryOnly\s[^>]*?MetadataFile=(["'])(.*?)\1""", own)):
         return None
-    if not (holder := path.with_name(unescape(named[2]))).is_file():
+    if not (holder := path.parent / PureWindowsPath(unescape(named[2])).name).is_file():
         if PRAIRIE_FILE.fullmatch(path.name):
             raise TrackerError(f"{path} needs {holder.name}, which has its metadata.")
         return None

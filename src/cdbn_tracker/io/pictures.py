@@ -9,7 +9,7 @@ from PIL import Image
 
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io.faults import blaming
-from cdbn_tracker.io.folder import templates
+from cdbn_tracker.io.folder import frames_of
 from cdbn_tracker.io.listing import picture_files
 from cdbn_tracker.io.series import Part, Series, assemble, check_alike
 from cdbn_tracker.movie import Stack
@@ -17,16 +17,14 @@ from cdbn_tracker.movie import Stack
 
 def open_pictures(folder: Path) -> Stack | None:
     """None, unless it holds such files that are numbered alike."""
-    movies = [
-        movie
-        for template in templates(picture_files(folder))
-        for movie in template.movies(stacks=False)
-        if len(movie.parts) > 1
-    ]
+    movies = [movie for movie in frames_of(picture_files(folder)) if len(movie.parts) > 1]
     if not movies:
         return None
-    if fault := movies[0].fault:
-        raise TrackerError(fault)
+    if doubt := movies[0].doubt:
+        file = movies[0].parts[0].file
+        raise TrackerError(
+            f"In names like {file}, it is not clear {doubt}. Name them like t001{file.suffix}."
+        )
     if len(movies) > 1:
         one, other = (movie.parts[0].file.name for movie in movies[:2])
         raise TrackerError(f"{folder} holds two movies, with {one} and {other}. Move one away.")

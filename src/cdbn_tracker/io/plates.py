@@ -11,13 +11,18 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from cdbn_tracker.axes import UNKNOWN
 from cdbn_tracker.errors import TrackerError
-from cdbn_tracker.io import naming
-from cdbn_tracker.io.folder import Group, stem, templates
+from cdbn_tracker.io import naming, siblings
+from cdbn_tracker.io.folder import NO_TIME, Group, examined, named_alike, stem
 from cdbn_tracker.io.listing import is_image_file, listings
-from cdbn_tracker.io.naming import BY_WELL, SITE, Naming, natural
+from cdbn_tracker.io.naming import BY_WELL, SITE, Naming
 from cdbn_tracker.io.series import Part, Series
+from cdbn_tracker.io.siblings import Found
+from cdbn_tracker.io.suggestion import refusal, suggested
 from cdbn_tracker.io.tiff import SUFFIXES, first_axes
+from cdbn_tracker.io.tokens import PREFIXES, natural
+from cdbn_tracker.io.vendors import Names, settled
 from cdbn_tracker.positions import Position
 from cdbn_tracker.wells import WELL, Place, well_name
 
@@ -25,6 +30,7 @@ DEEPEST = 6  # folders below the plate's
 FILLERS = ("data", "images")  # folders whose names say nothing
 WELL_FOLDER = re.compile(rf"(?:well[_ -]?)?({WELL})(?:[_ -]{SITE}(\d+))?", re.IGNORECASE)
 SITE_FOLDER = re.compile(rf"(?:{SITE})?(\d+)", re.IGNORECASE)
+TIME_FOLDER = re.compile(rf"(?:{PREFIXES['T']})[ _-]?\d", re.IGNORECASE)
 NOT_A_WELL = re.compile(r"[cfp]\d|[CP]\d(?!\d)")  # but a channel, frame or position
 SINGLE = "a single image"
 
@@ -36,6 +42,7 @@ class Entry(NamedTuple):
     series: Series
     position: Position = None
     fault: str = ""
+    is_guess: bool = False  # its only fault is that its names could be read in another way
 
     @property
     def file(self) -> Path | None:
@@ -53,6 +60,7 @@ class Plate:
     entries: list[Entry] = field(default_factory=list)
     left_out: dict[Path, str] = field(default_factory=dict)  # and why
     systems: set[str] = field(default_factory=set)
+    advice: str = ""  # on single images that are numbered alike, in case they are frames
 
     @property
     def name(self) -> str:
@@ -65,6 +73,8 @@ class Plate:
         """Why it has no movie."""
         if pattern:
             return f"The pattern matches no image in {self.root}."
+        if self.advice:
+            return self.advice
         if singles := [file for file, why in self.left_out.items() if why == SINGLE]:
             return f"{singles[0]} holds one frame, and no other file is named like it."
         return f"{self.root} holds no TIFF images, and no ND2, LIF, CZI or OME-Zarr."
@@ -100,33 +110,34 @@ def scan(
     """Only freely named files are opened, and only a few of each kind."""
     plate = Plate(root.resolve(), depth)
     systems = (naming.own_system(pattern),) if pattern else naming.SYSTEMS
-    named: dict[Place, list[tuple[Path, Naming]]] = defaultdict(list)
-    place_of = cache(plate.place)
+    folders_read, used = [], set[naming.System]()
     for folders, files, left_out, is_bare, fault in listings(plate.root, depth, skip):
         plate.left_out |= left_out
         if is_bare and folders and WELL_FOLDER.fullmatch(folders[-1]):
             fault = Plate(plate.root.joinpath(*folders)).lack()
         if fault:
             plate.entries.append(Entry(plate.place(folders), Series(()), fault=fault))
-        names = _read_names(folders, files, systems)
-        for file, name in names.items():
-            prefix = [name.plate] * bool(name.plate and name.plate not in name.folders)
-            named[place_of((*name.folders, *prefix), name.well, name.site)].append((file, name))
-            plate.systems.add(name.system.name)
+        folders_read.append((folders, files, names := _read_names(folders, files, systems)))
+        used |= {name.system for name in names.values()}
+    plate.systems = {system.name for system in used}
+    found = list(_by_system(plate, {f: n for *_, names in folders_read for f, n in names.items()}))
+    for folders, files, names in folders_read:
         loose = [file for file in files if file not in names]
-        if pattern:
-            plate.left_out |= dict.fromkeys(loose, "the pattern does not match it")
+        reasons = {file: why for file in loose if (why := _why_not(file, used, pattern))}
+        plate.left_out |= reasons
+        found += _freely_named(
+            plate, folders, [f for f in loose if f not in reasons], alone=not names
+        )
+    if not pattern:
+        siblings.doubt_time_folders(found, plate.root)
+        found = siblings.with_channel_folders(found, lambda movie: _place(plate, movie))
+        siblings.doubt_channel_words(found, plate.root)
+    for movie in found:
+        if movie.is_single:
+            plate.left_out |= dict.fromkeys(movie.files, SINGLE)
         else:
-            plate.entries += _freely_named(plate, folders, loose, alone=not names)
-    for place, members in named.items():
-        first = members[0][1]
-        parts = tuple(
-            Part(file, name.time, name.channel, name.plane, stamp=name.stamp)
-            for file, name in members
-        )
-        plate.entries.append(
-            Entry(place, Series(parts, first.system.first_time, first.stamp is not None))
-        )
+            place, fault = _place(plate, movie), movie.fault
+            plate.entries.append(Entry(place, movie.series, fault=fault, is_guess=bool(fault)))
     plate.entries = without_twins(plate.entries)
     return plate
 
@@ -140,18 +151,59 @@ def without_twins(entries: list[Entry]) -> list[Entry]:
     for first, *twins in by_name.values():
         files = [str(entry.series.parts[0].file) for entry in (first, *twins) if entry.series.parts]
         fault = f"{' and '.join(files[:2])} are two movies named {first.place.movie}. Rename one."
-        found.append(first._replace(fault=fault) if twins else first)
+        found.append(first._replace(fault=first.fault or fault, is_guess=False) if twins else first)
     return sorted(found, key=lambda entry: natural(entry.place.movie))
+
+
+def _place(plate: Plate, movie: Found) -> Place:
+    return plate.place(movie.folders, movie.well, movie.site, movie.label)
+
+
+def _why_not(file: Path, used: set[naming.System], pattern: str | None) -> str:
+    """Why a file that follows none of the systems which the plate uses is left out, if it is."""
+    if pattern:
+        return "the pattern does not match it"
+    owners = (system.name for system in used if system.extras and system.extras.search(file.name))
+    return next((f"one of {name}'s correction images or processed copies" for name in owners), "")
+
+
+def _by_system(plate: Plate, names: Names) -> Iterator[Found]:
+    named: dict[Place, list[tuple[Path, Naming]]] = defaultdict(list)
+    place_of, above = cache(plate.place), dict[Place, tuple[str, ...]]()
+    for file, name in names.items():
+        folders = (
+            *name.folders,
+            *[name.plate] * bool(name.plate and name.plate not in name.folders),
+        )
+        named[place := place_of(folders, name.well, name.site)].append((file, name))
+        above.setdefault(place, folders)
+    for place, members in named.items():
+        file, first = members[0]
+        parts = tuple(Part(f, n.time, n.channel, n.plane, stamp=n.stamp) for f, n in members)
+        series = Series(parts, first.system.first_time, first.is_clocked)
+        is_timed = first.time is not None or not _may_be_a_time_point(file, first)
+        yield Found(above[place], first.well, first.site, "", series, is_timed)
+
+
+def _may_be_a_time_point(file: Path, name: Naming) -> bool:
+    """Whether a file that is named by its well, in a folder, holds no frames of its own."""
+    if name.system is BY_WELL and name.folders and file.suffix.lower() in SUFFIXES:
+        with suppress(TrackerError):
+            axes = first_axes(file).keys()
+            return not axes or (
+                not axes & {"T", UNKNOWN} and bool(TIME_FOLDER.match(name.folders[-1]))
+            )
+    return False
 
 
 def _read_names(
     folders: tuple[str, ...], files: list[Path], systems: tuple[naming.System, ...]
-) -> dict[Path, Naming]:
+) -> Names:
     """Of those files that follow a system."""
     paths = {
         file: "/".join((*folders, file.name)) + "/" * (not is_image_file(file)) for file in files
     }
-    names = {file: name for file in files if (name := naming.read_name(paths[file], systems))}
+    names = settled({f: name for f in files if (name := naming.read_name(paths[f], systems))})
     by_well = [file for file, name in names.items() if name.system is BY_WELL]
     if by_well and not _are_wells(by_well):
         return {file: name for file, name in names.items() if name.system is not BY_WELL}
@@ -175,18 +227,31 @@ def _has_images(file: Path) -> bool:
 
 def _freely_named(
     plate: Plate, folders: tuple[str, ...], files: list[Path], *, alone: bool
-) -> Iterator[Entry]:
+) -> Iterator[Found]:
     tiffs = [file for file in files if file.suffix.lower() in SUFFIXES]
-    groups = [Group(stem(file), "", (Part(file),)) for file in sorted({*files} - {*tiffs})]
+    groups = [(Group(stem(file), "", (Part(file),)), "") for file in sorted({*files} - {*tiffs})]
     in_well, singles = bool(plate.place(folders).well), list[Group]()
-    for template in templates(tiffs):
-        axes, movies = template.examined(doubtful=plate.depth > 0 and not in_well)
+    for template in named_alike(tiffs):
+        axes, movies = examined(template, doubtful=plate.depth > 0 and not in_well)
+        advice = cache(lambda doubt, own=template: refusal(own.files[0], doubt, suggested(own)))
         for group in movies:
-            (singles if axes == {} and len(group.parts) == 1 else groups).append(group)
-    if not groups and alone and in_well:
-        groups, singles = singles[:1], singles[1:]  # to fail with its cause
-    plate.left_out |= {group.parts[0].file: SINGLE for group in singles}
-    for label, site, parts, fault in groups:
-        by_folder = len(groups) == 1 and alone and (in_well or parts[0].time is not None)
-        label = "" if by_folder or (in_well and site) else label
-        yield Entry(plate.place(folders, site=site, label=label), Series(parts), fault=fault)
+            is_still = axes == {} and all(part.time is None for part in group.parts)
+            if is_still and len(template.files) > 1:
+                plate.advice = plate.advice or advice(NO_TIME)
+            if is_still and (len(group.parts) == 1 or not in_well):
+                singles.append(group)
+            else:
+                groups.append((group, group.doubt and advice(group.doubt)))
+    if not groups and alone and in_well and singles:  # to fail with its cause
+        groups = [(singles.pop(0), plate.advice if singles else "")]
+    for group in singles:
+        yield Found(
+            folders, "", group.site, group.label, Series(group.parts), False, is_single=True
+        )
+    for group, fault in groups:
+        by_folder = len(groups) == 1 and alone and (in_well or group.parts[0].time is not None)
+        label = "" if by_folder or (in_well and group.site) else group.label
+        series = Series(group.parts, is_clocked=group.is_clocked)
+        yield Found(
+            folders, "", group.site, label, series, group.is_timed, is_free=True, fault=fault
+        )

@@ -55,6 +55,7 @@ def read_run(file: Path) -> dict[str, Any]:
     amounts += [movie[name] for name in ("frames", "height", "width")]
     if run["method"] != settings.method or not all(0 < amount < math.inf for amount in amounts):
         raise ValueError("its method, or one of its sizes, cannot be")
+    _check_form(movie.get("missing_frames", []), [int], "missing_frames")
     _check_form(stamps := movie.get("stamps_min", []), [Real], "stamps_min")
     if not all(0 <= earlier < later < math.inf for earlier, later in pairwise(stamps)):
         raise ValueError("its time stamps do not advance")

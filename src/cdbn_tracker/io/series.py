@@ -18,10 +18,10 @@ import tifffile
 
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io.faults import blaming
-from cdbn_tracker.io.naming import natural
 from cdbn_tracker.io.stamps import calibrated, stamped
-from cdbn_tracker.io.tiff import is_part_of_a_set, labels_of, open_tiff, reading, whole_series
+from cdbn_tracker.io.tiff import files_of_set, labels_of, open_tiff, reading, whole_series
 from cdbn_tracker.io.tiff_metadata import read_calibration
+from cdbn_tracker.io.tokens import natural
 from cdbn_tracker.lazy import LazyArray
 from cdbn_tracker.movie import Stack, some
 
@@ -45,7 +45,7 @@ class Part(NamedTuple):
 class Series(NamedTuple):
     parts: tuple[Part, ...]
     first_time: int | None = None  # the number that the first time point should have
-    minutes: bool = False  # whether the times are a clock's
+    is_clocked: bool = False  # whether the times are a clock's
     maker: str = "file names'"  # whose time stamps the parts have
 
     @property
@@ -55,8 +55,15 @@ class Series(NamedTuple):
     @property
     def channel_names(self) -> tuple[str, ...]:
         """A number is no name, and would be mistaken for the count from 0."""
-        names = tuple(re.sub(r"^(c|ch|w)?\d+$", "", name, flags=re.I) for name in self.channels)
+        numbers = re.compile(r"^((c|ch|w)?\d+(-|$))+", re.IGNORECASE)
+        names = tuple(numbers.sub("", name) for name in self.channels)
         return names if any(names) else ()
+
+    def without_projections(self) -> Series:
+        """Without those that were saved beside their planes."""
+        deep = {part.channel for part in self.parts if part.plane is not None}
+        kept = (part for part in self.parts if part.plane is not None or part.channel not in deep)
+        return self._replace(parts=tuple(kept))
 
     def step(self) -> int:
         """The usual difference between numbered time points."""
@@ -71,7 +78,7 @@ class Series(NamedTuple):
         if len(numbers) < len(times) or not (step := self.step()):
             return ranks, True
         steps = [(later - earlier) / step for earlier, later in pairwise(numbers)]
-        steps = [1 if self.minutes and size > LONGEST_GAP + 1.5 else size for size in steps]
+        steps = [1 if self.is_clocked and size > LONGEST_GAP + 1.5 else size for size in steps]
         late = 0 if self.first_time is None else max(numbers[0] - self.first_time, 0) // step
         frames = list(accumulate(map(round, steps), initial=late * (late <= len(times) / 4)))
         even = all(abs(size - max(round(size), 1)) <= JITTER for size in steps)
@@ -82,8 +89,9 @@ class Series(NamedTuple):
 
 def open_series(series: Series, name: str) -> Stack:
     """The files hold a frame each if they are numbered by time, and else a whole channel each."""
+    series = series.without_projections()
     files = [part.file for part in series.parts]
-    if is_part_of_a_set(files[0]):  # its metadata says where the other files belong
+    if {file.name for file in files} <= files_of_set(files[0]):  # its metadata orders them
         return replace(open_tiff(files[0]), name=name)
     if len({part.time for part in series.parts}) == 1:
         return _joined(series, name)
@@ -141,6 +149,11 @@ def assemble(series: Series, image: Stack, decode: Callable[[Part], np.ndarray])
     patchy = [
         t for t in sorted(present) if any((t, *at) not in grid for at in np.ndindex(counts[1:]))
     ]
+    if len(present) > 1 and len({(t, c) for t, c, _ in grid}) == len(present) and len(channels) > 1:
+        raise TrackerError(
+            f"No two channels of {image.name} share a time point, so its names were misread. "
+            "Give a --pattern."
+        )
     dtype = np.promote_types(image.pixels.dtype, "f4") if patchy else image.pixels.dtype
     axes = [n for n, count in enumerate(counts) if n == 0 or count > 1]
 
@@ -179,8 +192,6 @@ def _grid(series: Series, frames: dict) -> tuple[dict[tuple[int, int, int], Part
     depths = sorted(set().union(*(own for own in planes.values() if len(own) > 1))) or [0]
     channels, grid = series.channels, dict[tuple[int, int, int], Part]()
     for part in series.parts:
-        if part.plane is None and planes[part.channel]:
-            continue  # a projection that was saved beside its planes
         stacked = part.plane is not None and len(planes[part.channel]) > 1
         for z in [depths.index(part.plane or 0)] if stacked else range(len(depths)):
             other = grid.setdefault((frames[part.time], channels.index(part.channel), z), part)
@@ -213,6 +224,7 @@ def _joined(series: Series, name: str) -> Stack:
         first,
         pixels=LazyArray(outer + inner, dtype, len(inner) - first.labels.endswith("S"), read),
         labels="CZ" + first.labels,
+        labels_hold=planes == 1 and not first.labels.strip("YXS"),
         notes=(f"The files {files} were taken as its channels or planes.",),
         name=name,
         channel_names=_channel_names(series, said),

@@ -50,11 +50,12 @@ def open_tiff(path: Path, position: Position = None) -> Stack:
     return stack
 
 
-def is_part_of_a_set(path: Path) -> bool:
-    """Whether it is one of the files over which an OME-TIFF movie is spread."""
+def files_of_set(path: Path) -> set[str]:
+    """The names of the files over which its OME-TIFF movie is spread, or none if it is not."""
     with blaming(path), _with_its_set(path) as tiff:
         _check_header(tiff, path)
-        return _spans_files(tiff)
+        series = tiff.series if _spans_files(tiff) else []
+        return {page.parent.filename for one in series for page in one if page and page.parent}
 
 
 def first_axes(path: Path) -> dict[str, int]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from cdbn_tracker.io.naming import natural
+from cdbn_tracker.io.tokens import natural
 from cdbn_tracker.plates.curves import Chart, charts
 from cdbn_tracker.plates.heat_maps import HeatMap, heat_map, shade
 from cdbn_tracker.plates.job import read_record

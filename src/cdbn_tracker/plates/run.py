@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io.destination import read_record
-from cdbn_tracker.io.naming import natural
 from cdbn_tracker.io.staging import sweep
+from cdbn_tracker.io.tokens import natural
 from cdbn_tracker.plates import output
 from cdbn_tracker.plates.earlier import GONE
 from cdbn_tracker.plates.job import Job, Standing
