@@ -23,7 +23,7 @@ def opened(source, **settings):
 
 def frames(source, **settings):
     movie = opened(source, **settings)
-    return np.stack([movie.frame(t) for t in range(movie.frames)])
+    return np.stack([movie.stored(t) for t in range(movie.frames)])
 
 
 def film(script, shape=SHAPE, seed=0):
