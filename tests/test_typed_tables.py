@@ -86,6 +86,15 @@ def test_a_value_that_cannot_be_is_named(folder, movie, name, column, value, mes
         Review(folder, movie=movie)
 
 
+def test_a_comma_is_not_guessed_to_be_a_decimal_mark(folder):
+    save_again(file := folder / "cells.csv")
+    type_in(file, "daughters", {0: "2,3"})
+    assert load(folder).cells["daughters"][0] == "2,3"
+    type_in(file, "cycle_min", {0: "1,230"})
+    with pytest.raises(TrackerError, match="cycle_min must be a number"):
+        load(folder)
+
+
 def test_a_missing_column_is_named(folder, result):
     result.cells.rename(columns={"fate": "end"}).to_csv(folder / "cells.csv", index=False)
     with pytest.raises(TrackerError, match="has no column fate"):
@@ -100,6 +109,7 @@ def test_a_typed_fate_counts_as_end_here(folder, movie, tmp_path, version, fate)
     ended = Review(folder, movie=movie)
     ended.end(2, 19, fate.strip().lower())
     type_in(folder / "cells.csv", "fate", {1: fate})
+    assert load(folder).cells["fate"][1] == ended.cells["fate"][1]
     typed = Review(folder, movie=movie)
     same_tables(typed, ended)
     assert typed.result().run["edits"] == ended.result().run["edits"]

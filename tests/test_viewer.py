@@ -149,6 +149,7 @@ def test_calibration_is_asked_for_and_export_asks_before_replacing(
     assert export().tracks["time_min"].isna().all()
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Yes)
     assert export().tracks["time_min"].max() == 47.5
+    assert user.status.endswith(f"kept in {tmp_path / 'out' / 'replaced-2'}")
 
 
 def test_deleted_layers_and_other_images_lose_no_tracks(user, export, movie):

@@ -22,6 +22,7 @@ from cdbn_tracker.io.run_file import FORMAT_VERSION, read_run
 from cdbn_tracker.io.staging import settle
 from cdbn_tracker.io.table_file import ends_with_a_line_break, own_track_types, read_table
 from cdbn_tracker.limits import MAX_BYTES, MAX_FRAMES, MAX_NUCLEI, check_count
+from cdbn_tracker.lineage import Fate
 from cdbn_tracker.outlines import Outlines
 from cdbn_tracker.settings import Settings
 
@@ -54,6 +55,8 @@ def load(folder: str | Path) -> Result:
         is_first, boxes = run["format_version"] == 1, Settings(**run["settings"]).has_boxes
         tracks = _read_table(file := folder / "tracks.csv", own_track_types(run), is_first)
         cells = _read_table(file := folder / "cells.csv", CELL_TYPES, is_first)
+        typed = cells["fate"].str.strip().str.lower()
+        cells["fate"] = typed.where(typed.isin(list(map(str, Fate))), cells["fate"])
         arrays = _read_arrays(file := folder / "outlines.npz")
         outlines = _inside(Outlines(arrays["boxes"].reshape(-1, 6), arrays["bits"]), run)
         _check_rows(file := folder / "tracks.csv", tracks, "frame", len(outlines), run)

@@ -19,7 +19,7 @@ from cdbn_tracker.analysis.cells import CELL_TYPES
 from cdbn_tracker.analysis.study import Tables
 from cdbn_tracker.analysis.tables import track_types
 from cdbn_tracker.errors import TrackerError
-from cdbn_tracker.io.sheets import DELIMITERS, as_typed, with_text
+from cdbn_tracker.io.sheets import DELIMITERS, THOUSANDS, as_typed, with_text
 
 # Before 3.1, pandas may get the last digit of a number wrong unless it is told not to.
 EXACT: dict = {"float_precision": "round_trip"} if Version(pd.__version__) < Version("3.1") else {}
@@ -82,7 +82,7 @@ def read_table(file: Path, types: Mapping[str, str], optional: Iterable[str] = (
         with suppress(ValueError, TypeError):  # it is not as we wrote it
             return _within_header(read(dtype=own, **EXACT), file)
     texts = _within_header(read(dtype="string", skip_blank_lines=False), file)
-    return _converted(texts.set_axis(texts.index + skipped + 2), own, file)
+    return _converted(texts.set_axis(texts.index + skipped + 2), own, file, delimiter)
 
 
 def write_table(file: Path, table: pd.DataFrame) -> None:
@@ -147,18 +147,19 @@ def _within_header(table: pd.DataFrame, file: Path) -> pd.DataFrame:
     return table
 
 
-def _converted(texts: pd.DataFrame, types: Mapping[str, str], file: Path) -> pd.DataFrame:
+def _converted(
+    texts: pd.DataFrame, types: Mapping[str, str], file: Path, delimiter: str
+) -> pd.DataFrame:
     """From a table of text, whose index has the line of each row."""
     texts = texts.mask(texts.eq("").fillna(False)).dropna(how="all")
-    numbers = (texts[name] for name, kind in types.items() if kind == "float64")
-    has_points = any(column.str.contains(".", regex=False).any() for column in numbers)
+    mark = _decimal_mark(texts[[name for name in types if types[name] == "float64"]], delimiter)
     columns = {}
     for name, text in texts.items():
         if name not in types:
             if text.notna().any() or not name.startswith("Unnamed: "):
-                columns[as_typed(name)] = _users_column(text, has_points)
+                columns[as_typed(name)] = _users_column(text, mark)
             continue
-        kind, values = types[name], _own_column(text.str.strip(), types[name], has_points)
+        kind, values = types[name], _own_column(text.str.strip(), types[name], mark)
         if (bad := values.isna() & (text.notna() | (kind in ("int64", "bool")))).any():
             line = bad.idxmax()
             raise TrackerError(
@@ -169,29 +170,36 @@ def _converted(texts: pd.DataFrame, types: Mapping[str, str], file: Path) -> pd.
     return pd.DataFrame(columns).reset_index(drop=True)
 
 
-def _own_column(text: pd.Series, kind: str, has_points: bool) -> pd.Series:
+def _decimal_mark(numbers: pd.DataFrame, delimiter: str) -> str:
+    """Between commas, a number such as 1,234 does not show that the comma is for decimals."""
+    texts = [column.dropna() for _, column in numbers.items()]
+    if any(text.str.contains(".", regex=False).any() for text in texts):
+        return "."
+    with_commas = (text[text.str.contains(",")] for text in texts)
+    is_sure = any(not text.str.fullmatch(THOUSANDS.pattern).all() for text in with_commas)
+    return "," if is_sure or delimiter != "," else "."
+
+
+def _own_column(text: pd.Series, kind: str, mark: str) -> pd.Series:
     """What cannot be read comes back missing. A table has one decimal mark."""
     if kind == "string":
         return text
     if kind in ("bool", "boolean"):
         return text.str.lower().map(FLAGS).astype("boolean")
-    text = text if has_points else text.str.replace(",", ".")
+    text = text.str.replace(mark, ".")
     values = text.where(pd.to_numeric(text, errors="coerce").notna()).astype(object)
     values = values.where(values.notna(), "nan").astype(float)  # exact, unlike `to_numeric`
     return values.where((values % 1 == 0) & (values.abs() < 2**53)) if kind == "int64" else values
 
 
-def _users_column(text: pd.Series, has_points: bool) -> pd.Series:
+def _users_column(text: pd.Series, mark: str) -> pd.Series:
+    """Numbers or flags, if they would be written back as such, and else text."""
     filled = text.dropna()
     if len(filled) and filled.isin(["True", "False", "TRUE", "FALSE"]).all():
-        return _own_column(text, "bool", has_points).astype(_kind(text, "bool", "boolean"))
-    numbers = filled if has_points else filled.str.replace(",", ".")
+        return _own_column(text, "bool", mark).astype("boolean" if text.hasnans else "bool")
+    numbers = filled.str.replace(mark, ".")
     if len(filled) and numbers.str.fullmatch(PLAIN_NUMBER).all():
         is_whole = numbers.str.fullmatch(r"-?\d+").all()
-        kind = _kind(text, "int64", "Int64") if is_whole else "float64"
-        return _own_column(text, "float64", has_points).astype(kind)
+        kind = ("Int64" if text.hasnans else "int64") if is_whole else "float64"
+        return _own_column(text, "float64", mark).astype(kind)
     return text.map(as_typed, na_action="ignore").astype("string")
-
-
-def _kind(text: pd.Series, full: str, with_blanks: str) -> Any:
-    return with_blanks if text.hasnans else full

@@ -42,7 +42,7 @@ def with_fates(lineage: Lineage, result: Result) -> tuple[Lineage, list[dict[str
         An entry of the list of corrections for each typed fate.
     """
     cells = result.cells.set_index("track_id").loc[list(lineage.tracks)]
-    words = cells["fate"].fillna("").str.strip().str.lower()
+    words = cells["fate"].fillna("")
     draft, edits = Draft(lineage), []
     rows = zip(cells.index, words, _saved_fates(lineage, result), cells["fate_given"], strict=True)
     for track_id, word, saved, is_given in rows:
