@@ -103,7 +103,7 @@ def test_mitocheck_times_are_ranked(tmp_path):
 def test_a_missing_file_is_a_blank_frame(tmp_path):
     write_frames(tmp_path)
     (tmp_path / "t5.tif").unlink()
-    assert np.isnan(frames(tmp_path)[4]).all()
+    assert np.isnan(opened(tmp_path).frame(4)).all()
     np.testing.assert_array_equal(frames(tmp_path)[5:, 0], TYX[5:])
     assert "frames [4]" in opened(tmp_path).notes[0]
 
