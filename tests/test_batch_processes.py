@@ -25,7 +25,8 @@ PATIENCE = 180
 
 
 def start(*arguments, program=COMMAND, **how):
-    command = [sys.executable, "-c", program, "batch", *map(str, arguments)]
+    """Fine-tuning would take nine tenths of the time."""
+    command = [sys.executable, "-c", program, "batch", "--no-fine-tune", *map(str, arguments)]
     return psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **how)
 
 
@@ -93,9 +94,8 @@ def test_a_corrupt_an_empty_and_a_short_well(plate, undisturbed):
     odd, others = wells.loc[[CORRUPT, EMPTY, SHORT]], wells.drop([CORRUPT, EMPTY, SHORT])
     assert list(odd["status"]) == ["failed", "empty", "ok"]
     assert list(odd["flags"]) == ["", "no nuclei", "short"]
-    np.testing.assert_array_equal(
-        odd["cells"], [np.nan, 0, len(cdbn_tracker.track(plate / f"{SHORT}.tif").cells)]
-    )
+    short = cdbn_tracker.track(plate / f"{SHORT}.tif", fine_tune=False)
+    np.testing.assert_array_equal(odd["cells"], [np.nan, 0, len(short.cells)])
     assert odd.loc[SHORT, "frames"] == 3
     assert len(others) == 93 and set(others["status"]) == {"ok"}
     assert set(others["divisions"]) == {1}
@@ -213,7 +213,7 @@ def test_a_scheduler_with_two_worker_processes(plate, undisturbed, unfinished, t
     assert results(unfinished) == results(undisturbed)
 
 
-def test_a_script_needs_no_main_guard_and_order_does_not_matter(plate, undisturbed, tmp_path):
+def test_a_script_needs_no_main_guard_and_order_does_not_matter(plate, tmp_path):
     for new, old in (("A01", "H12"), ("A02", "D05")):
         shutil.copy(plate / f"{old}.tif", tmp_path / f"{new}.tif")
     (tmp_path / "script.py").write_text(
@@ -232,6 +232,6 @@ def test_a_script_needs_no_main_guard_and_order_does_not_matter(plate, undisturb
     for new, old in (("A01", "H12"), ("A02", "D05")):
         ours, theirs = (
             cdbn_tracker.load(tmp_path / "out" / new),
-            cdbn_tracker.load(undisturbed / old),
+            cdbn_tracker.track(plate / f"{old}.tif"),
         )
         assert ours.tracks.equals(theirs.tracks) and ours.model == theirs.model

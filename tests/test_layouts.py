@@ -110,7 +110,7 @@ def test_settings_are_kept_but_for_those_of_one_movie(tmp_path, result):
     file = save_settings(Settings(**tuned, position=3, device="cpu"), tmp_path / "mine.json")
     assert settings_from(file) == Settings(**tuned)
     assert settings_from(file, channel=2).channel == 2
-    assert settings_from(result.save(tmp_path / "out")) == Settings()
+    assert settings_from(result.save(tmp_path / "out")) == Settings(channel=0)
     with pytest.raises(TrackerError, match="file of their own"):
         save_settings(Settings(), tmp_path / "out" / "run.json")
     for content, said in (

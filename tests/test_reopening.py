@@ -100,6 +100,14 @@ def test_format_version_4_opens_with_its_boxes_and_edits(video):
     assert review.box((0, 70, 100, 20, 20)) == 2
 
 
+def test_format_version_5_opens_with_its_added_column_and_its_death(movie):
+    saved, review = load(SAVED / "version-5"), Review(SAVED / "version-5", movie=movie)
+    same_tables(review, saved)
+    assert family(saved) == [*DIVISION_FAMILY, (4, 0, 0, 15, "died")]
+    assert list(saved.cells["note"]) == ["mother", "=upper", "lower", "tôt"]
+    assert saved.cells["death_frame"].iat[-1] == 15
+
+
 def test_a_killed_process_loses_no_edit(movie, tmp_path, unsaved):
     tifffile.imwrite(file := tmp_path / "movie.tif", movie)
     script = (

@@ -13,7 +13,7 @@ from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.limits import check_sizes
 from cdbn_tracker.settings import Box, Click, Settings
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 _READING = {"value": Real | None, "source": str}
 FORM = {  # the type of each entry. A list stands for any number of its one item
     "product_version": str,
@@ -42,6 +42,7 @@ def read_run(file: Path) -> dict[str, Any]:
         run["edits"] = []
     try:
         settings = Settings(**run["settings"])
+        _check_form(settings.channel, int, "channel")
         counted = {} if settings.has_boxes else {"fine_tuning_updates": int}
         _check_form(LATER | run, FORM | counted, "it")
         kind = Box if settings.has_boxes else Click
@@ -55,7 +56,8 @@ def read_run(file: Path) -> dict[str, Any]:
     amounts += [movie[name] for name in ("frames", "height", "width")]
     if run["method"] != settings.method or not all(0 < amount < math.inf for amount in amounts):
         raise ValueError("its method, or one of its sizes, cannot be")
-    _check_form(movie.get("missing_frames", []), [int], "missing_frames")
+    for name in ("missing_frames", "skipped_frames"):
+        _check_form(movie.get(name, []), [int], name)
     _check_form(stamps := movie.get("stamps_min", []), [Real], "stamps_min")
     if not all(0 <= earlier < later < math.inf for earlier, later in pairwise(stamps)):
         raise ValueError("its time stamps do not advance")

@@ -41,7 +41,7 @@ from cdbn_tracker.wells import Place
 if TYPE_CHECKING:
     from cdbn_tracker.io.results import Result
 
-SUMMARY_FORM = 3  # a summary that was saved in another form is made anew
+SUMMARY_FORM = 4  # a summary that was saved in another form is made anew
 WITHOUT_EFFECT = {"device": None, "pattern": None}  # on what a movie's result should be
 
 
