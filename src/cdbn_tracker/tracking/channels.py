@@ -6,9 +6,8 @@ from cdbn_tracker.errors import NoNuclearChannelError
 from cdbn_tracker.movie import Movie
 from cdbn_tracker.network.cdbn import CDBN
 from cdbn_tracker.tracking.engine import Engine
-from cdbn_tracker.tracking.trials import Content
+from cdbn_tracker.tracking.trials import PLAIN_SHARE, Content
 
-PLAIN_SHARE = 0.3  # of its light, that nuclei explain in a channel which needs no comparing
 RIVAL = 0.5  # of the best channel's fit, from which an earlier one is taken
 
 

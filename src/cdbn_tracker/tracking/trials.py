@@ -27,7 +27,8 @@ BRIGHTEST = 1.5  # times a place's usual nucleus. Brighter light counts no more 
 GRAIN = (2, 4)  # standard deviations of the background, over which a spot comes to count
 SURE = (0.8, 0.9)  # the confidence over which it does so anyway, as among packed nuclei
 LONE = 0.003  # of a further nucleus: what speaks for a size that only one object has
-LEAST_SHARE = 0.02  # of the light that nuclei explain, in a channel that holds any
+PLAIN_SHARE = 0.3  # of the light, that nuclei explain in a channel which leaves no doubt
+LEAST_SHARE = 0.02  # the same, in a channel that holds any
 LEAST_SKEW = 2.8  # how much further its bright pixels then lie from the median than its dark ones
 PACKED_SHARE, FEWEST_PEERS = 0.05, 0.05  # in place of that, for nuclei that are packed or noisy
 FLEETING_SHARE = 0.08  # the most that spots explain by chance, in noise that does not last
@@ -53,6 +54,11 @@ class Trial(NamedTuple):
         """A size is right when many alike objects of that size persist."""
         return self.share * (self.peers + LONE) ** 0.5
 
+    def rules_out(self, diameter: float) -> bool:
+        """Whether it fits so well that only the sizes next to its own could fit better."""
+        is_plain = self.share >= PLAIN_SHARE and self.peers >= 2
+        return is_plain and not 1 / 1.7 < diameter / self.diameter < 1.7
+
 
 class Trials(NamedTuple):
     best: Trial
@@ -66,9 +72,11 @@ def try_sizes(movie: Movie, mix: Mix, network: CDBN, known: float | None = None)
     giants = [diameter for diameter in GIANT_DIAMETERS if 1.5 * diameter < min(movie.shape)]
     trials = list[Trial]()
     for diameters in ([[known]] if known else []) + [list(TRIAL_DIAMETERS), giants]:
-        trials += [_trial(movie, mix, network, busy + further, size) for size in diameters]
+        for size in diameters:
+            if not any(trial.rules_out(size) for trial in trials):
+                trials.append(_trial(movie, mix, network, busy + further, size))
         best = max(trials, key=lambda trial: trial.fit)
-        content = _content(best, trials[bool(known and len(trials) > 1)])
+        content = _content(best, min(trials, key=lambda t: abs(t.diameter - TRIAL_DIAMETERS[0])))
         if content is Content.NUCLEI and (known or best.diameter < max(TRIAL_DIAMETERS)):
             break
     return Trials(best, content, busy)
