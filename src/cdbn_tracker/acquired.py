@@ -114,7 +114,8 @@ def _filled_patches(image: np.ndarray, filled: np.ndarray, fill: float) -> np.nd
     """
     if not 0 < filled.mean() < 0.5:
         return False
-    sample = image[::3, ::3][~filled[::3, ::3]].astype(float)
+    grid = np.s_[:: len(image) // LINE_SAMPLES + 1, :: image.shape[1] // LINE_SAMPLES + 1]
+    sample = image[grid][~filled[grid]].astype(float)
     if not len(sample := sample[np.isfinite(sample)]):
         return False
     low, quartile = np.percentile(abs(sample - fill), (5, 25))

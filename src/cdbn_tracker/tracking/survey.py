@@ -18,6 +18,7 @@ from cdbn_tracker.tracking.spots import brightness
 from cdbn_tracker.tracking.trials import (
     TRIAL_DIAMETERS,
     TRIAL_SPAN,
+    USUAL_DIAMETER,
     Content,
     Trials,
     flicker,
@@ -69,9 +70,9 @@ def survey(
         seen = look(diameter, SURVEY_SPAN)
         diameter = _adjusted(diameter, seen, low, high)
         if diameter == DIAMETER_RANGE[0]:  # nothing but specks, as in a dusty, empty well
-            return survey(movie, mix, network, trials, TRIAL_DIAMETERS[0])
+            return survey(movie, mix, network, trials, USUAL_DIAMETER)
     else:
-        diameter = diameter or TRIAL_DIAMETERS[0]
+        diameter = diameter or USUAL_DIAMETER
         seen = look(diameter, SURVEY_SPAN)
     region, _, noise = signal(diameter, SURVEY_SPAN)
     others = [other for other in range(movie.channels) if [other] != list(mix)][:TINTS]
@@ -84,8 +85,8 @@ def survey(
 def channel_level(movie: Movie, channel: int) -> float:
     """The counts above background of a channel's bright nuclei, where it has most."""
     frames, centres = zip(*busiest_places(movie, {channel: 1})[0], strict=True)
-    region = Region.around(frames, np.array(centres), SURVEY_SPAN * TRIAL_DIAMETERS[0], movie)
-    return _bright_level(region.signal(movie, {channel: 1}, TRIAL_DIAMETERS[0]), least=100)
+    region = Region.around(frames, np.array(centres), SURVEY_SPAN * USUAL_DIAMETER, movie)
+    return _bright_level(region.signal(movie, {channel: 1}, USUAL_DIAMETER), least=100)
 
 
 def _bright_level(light: Tensor, least: float = 20) -> float:

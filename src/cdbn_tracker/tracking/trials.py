@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from enum import Enum, auto
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +20,10 @@ from cdbn_tracker.tracking.places import Place, busiest_places, pairs_at
 from cdbn_tracker.tracking.prepare import noise_level
 from cdbn_tracker.tracking.spots import TYPICAL_AREA, brightness
 from cdbn_tracker.tracking.view import View
+from cdbn_tracker.tracking.workers import workers
 
-TRIAL_DIAMETERS = (26, 17, 40, 11, 60, 90)  # the first stands if no nucleus is found
+USUAL_DIAMETER = 26  # it stands if no nucleus is found
+TRIAL_DIAMETERS = (USUAL_DIAMETER, 40, 17, 11, 60, 90)
 GIANT_DIAMETERS = (135, 200, 300)
 TRIAL_SPAN = 7  # the side of the boxes that are looked at, in diameters
 NOISE_BAND = 3  # noise levels, below which a pixel outside the spots is not light to be explained
@@ -70,15 +74,17 @@ def try_sizes(movie: Movie, mix: Mix, network: CDBN, known: float | None = None)
     """A `known` diameter is tried first. Further ones are tried until nuclei are found."""
     busy, further = busiest_places(movie, mix)
     giants = [diameter for diameter in GIANT_DIAMETERS if 1.5 * diameter < min(movie.shape)]
-    trials = list[Trial]()
-    for diameters in ([[known]] if known else []) + [list(TRIAL_DIAMETERS), giants]:
-        for size in diameters:
-            if not any(trial.rules_out(size) for trial in trials):
-                trials.append(_trial(movie, mix, network, busy + further, size))
-        best = max(trials, key=lambda trial: trial.fit)
-        content = _content(best, min(trials, key=lambda t: abs(t.diameter - TRIAL_DIAMETERS[0])))
-        if content is Content.NUCLEI and (known or best.diameter < max(TRIAL_DIAMETERS)):
-            break
+    rounds: list[Sequence[float]] = [TRIAL_DIAMETERS, giants]
+    attempt, trials = partial(_trial, movie, mix, network, busy + further), list[Trial]()
+    with workers() as pool:
+        for sizes in [[known], *rounds] if known else rounds:
+            for turn in (sizes[:2], sizes[2:]):
+                due = [size for size in turn if not any(t.rules_out(size) for t in trials)]
+                trials += pool.map(attempt, due)
+            best = max(trials, key=lambda trial: trial.fit)
+            content = _content(best, min(trials, key=lambda t: abs(t.diameter - USUAL_DIAMETER)))
+            if content is Content.NUCLEI and (known or best.diameter < max(TRIAL_DIAMETERS)):
+                break
     return Trials(best, content, busy)
 
 
