@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy import fft
 from scipy.spatial import KDTree
 
 from cdbn_tracker.network.cdbn import CONDENSED, NEWBORN
@@ -25,6 +26,20 @@ def likeliest(
     wanted = points + 10 * later * np.eye(points.shape[1])[0]
     _, match = KDTree(points, balanced_tree=False).query(wanted)
     return sure, sure[match], np.linalg.norm((points[match] - wanted)[:, :3], axis=1).clip(0, FAR)
+
+
+def best_shift(images: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """The (y, x) shift from the first of two images to the second.
+
+    With it come their correlations at that shift and at none.
+    """
+    images = images - images.mean((1, 2), keepdims=True)
+    shape = np.array(images.shape[1:])
+    before, after = fft.rfft2(images, tuple(2 * shape))
+    likeness = fft.irfft2(after * before.conj(), tuple(2 * shape))
+    likeness /= np.linalg.norm(images[0]) * np.linalg.norm(images[1]) + 1e-9
+    peak = np.array(np.unravel_index(likeness.argmax(), likeness.shape))
+    return (peak + shape) % (2 * shape) - shape, likeness.max(), likeness[0, 0]
 
 
 def usual_changes(spots: np.ndarray, positions: np.ndarray) -> Habits:

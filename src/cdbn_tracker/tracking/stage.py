@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy import fft
 
 from cdbn_tracker.movie import Mix, Movie
-from cdbn_tracker.tracking.likeness import likeliest
+from cdbn_tracker.tracking.likeness import best_shift, likeliest
 from cdbn_tracker.tracking.prepare import compress
 from cdbn_tracker.tracking.region import Region
 from cdbn_tracker.tracking.survey import Survey
@@ -31,13 +30,8 @@ def stage_jump(movie: Movie, mix: Mix, survey: Survey, frames: tuple[int, int]) 
     signal = region.signal(movie, mix, 3 * survey.diameter)  # a nucleus is 4 pixels across
     images = compress((signal / survey.noise - 3).nan_to_num(0).relu())[:, 0].numpy()
     nuclei = np.count_nonzero(images[0] > images[0].max() / 3) / 16
-    images = images - images.mean((1, 2), keepdims=True)
-    shape = np.array(images.shape[1:])
-    before, after = fft.rfft2(images, tuple(2 * shape))
-    likeness = fft.irfft2(after * before.conj(), tuple(2 * shape))
-    likeness /= np.linalg.norm(images[0]) * np.linalg.norm(images[1]) + 1e-9
-    peak = np.array(np.unravel_index(likeness.argmax(), likeness.shape))
-    shift = ((peak + shape) % (2 * shape) - shape) * region.size / shape
+    shift, best, in_place = best_shift(images)
+    shift = shift * region.size / images.shape[1:]
     # A lone mother matches either daughter fairly well, so few nuclei must match very well.
-    clear = likeness.max() > max(likeness[0, 0] + 0.2, 0.5 if nuclei > 4 else 0.85)
+    clear = best > max(in_place + 0.2, 0.5 if nuclei > 4 else 0.85)
     return shift if clear and np.hypot(*shift) > JUMP * survey.diameter else np.zeros(2)

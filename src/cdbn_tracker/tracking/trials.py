@@ -15,7 +15,7 @@ from scipy import ndimage
 from cdbn_tracker.movie import Mix, Movie
 from cdbn_tracker.network.cdbn import CDBN, WORKING_DIAMETER
 from cdbn_tracker.tracking.detect import Detection, detect
-from cdbn_tracker.tracking.likeness import likeliest
+from cdbn_tracker.tracking.likeness import best_shift, likeliest
 from cdbn_tracker.tracking.places import Place, busiest_places, pairs_at
 from cdbn_tracker.tracking.prepare import noise_level
 from cdbn_tracker.tracking.spots import TYPICAL_AREA, brightness
@@ -128,7 +128,11 @@ def _trial(movie: Movie, mix: Mix, network: CDBN, places: list[Place], diameter:
     signal = torch.cat([pair / noise for pair, noise in zip(pairs, noises, strict=True)])
     # Places may share a frame, so their images are numbered anew, with a frame between places.
     numbers = [3 * place + n for place in range(len(places)) for n in (0, 1)]
-    detection = detect(View(replace(region, frames=numbers), signal), network, {})
+    view = View(replace(region, frames=numbers), signal)
+    # The second box of each pair is placed so that a jump of the stage is taken out.
+    jumps = [way for pair in np.split(view.signal, len(places)) for way in ((0, 0), _jump(pair))]
+    view.region = replace(view.region, corners=region.corners - view.scale * jumps)
+    detection = detect(view, network, {})
     (spots, weight), images = lasting(detection), detection.view.signal
     weight *= spots["confidence"] ** 2 * np.exp(-2 * np.log(spots["area"]) ** 2)
     weight *= 1 - 0.7 * spots["pressed"]
@@ -141,6 +145,12 @@ def _trial(movie: Movie, mix: Mix, network: CDBN, places: list[Place], diameter:
         peers.append(np.sum(np.sort(weight[own])[:-2] ** 2) / 2)
     level = typical(brightness(spots) * noises[place], weight, np.inf)
     return Trial(diameter, float(np.mean(shares)), max(peers), level, images)
+
+
+def _jump(pair: np.ndarray) -> np.ndarray:
+    """The clear shift of the whole field between two images, in working pixels, or zero."""
+    shift, best, in_place = best_shift(np.sqrt(pair[:, ::2, ::2].clip(0)))
+    return 2 * shift * (best > max(in_place + 0.2, 0.4))
 
 
 def _share(spots: np.ndarray, weight: np.ndarray, signal: np.ndarray) -> float:
