@@ -19,6 +19,7 @@ ROWS = [
         "axes",
         "acquired",
         "recording",
+        "account",
         "lazy",
         "movie",
         "outlines",

@@ -139,3 +139,10 @@ def test_the_dock_tracks_an_inverted_movie_only_if_asked_twice(user, movie):
     assert "no bright nuclei" in user.status and not user.dock.workspace.shown.has_work
     user.press(user.dock.track_all)
     assert user.status.startswith("Cells: ")
+
+
+def test_a_shaking_stage_does_not_hide_the_size(movie):
+    small = ndimage.zoom(np.tile(movie[:6].astype(np.float32), (1, 3, 3)), (1, 0.6, 0.6), order=1)
+    shaken = np.array([np.roll(frame, 30 * (t % 2), 1) for t, frame in enumerate(small)])
+    sizes = [track(pixels, []).run["diameter_px"] for pixels in (small, shaken)]
+    assert sizes == pytest.approx([15, 15], rel=0.12)

@@ -11,6 +11,7 @@ import pytest
 
 import cdbn_tracker
 from cdbn_tracker import TrackerError
+from cdbn_tracker.account import account
 from cdbn_tracker.io.container_stamps import czi_times
 from cdbn_tracker.io.stamps import clock_minutes, stamped
 from cdbn_tracker.movie import Reading, Stack
@@ -104,7 +105,7 @@ def test_the_stamps_beat_the_plan_and_the_user_beats_both(tmp_path, kind):
     np.testing.assert_array_equal(frames(tmp_path), TCYX)
     np.testing.assert_allclose(movie.times, MINUTES, atol=1e-5)
     assert movie.interval.value == 15
-    assert "15 to 137 min apart" in " ".join(movie.account())
+    assert "15 to 137 min apart" in " ".join(account(movie))
     np.testing.assert_array_equal(opened(tmp_path, interval=2).times, 2 * np.arange(12))
 
 

@@ -8,6 +8,7 @@ import tifffile
 
 import cdbn_tracker
 from cdbn_tracker import TrackerError
+from cdbn_tracker.account import account
 
 from microscopes import write, write_lif, write_micro_manager, write_nd2, write_zarr
 from stories import FIRST_CLICK, TCYX, TYX, frames, opened, same_tables
@@ -78,7 +79,7 @@ def test_stand_ins_for_a_calibration_are_not_believed(tmp_path):
     write(tmp_path / "oblong.ome.tif", TYX, metadata=sides)
     for file in tmp_path.iterdir():
         assert calibration(file) == (None, None), file
-    assert "not square" in " ".join(opened(tmp_path / "oblong.ome.tif").account())
+    assert "not square" in " ".join(account(opened(tmp_path / "oblong.ome.tif")))
 
 
 @pytest.mark.parametrize("name", WRITERS)

@@ -222,56 +222,6 @@ class Movie:
         self.read_ahead(self.sample_frames)
         self.read_ahead(range(whole * min(self.frames, self._capacity // 3)))
 
-    def summary(self) -> str:
-        channels = f"{self.channels} channels" if self.channels > 1 else "1 channel"
-        size, axes = f"{self.shape[0]} by {self.shape[1]} px", self.axes.replace(UNKNOWN, "")
-        return f"{self.frames} frames of {size}, {channels}, read as {axes}."
-
-    def account(self) -> list[str]:
-        """What was read and what was assumed, in lines for a user."""
-        lines = [self.summary()]
-        if any(self.channel_names):
-            lines.append(
-                "Channels: "
-                + ", ".join(
-                    f"{n} is {name or 'unnamed'}" for n, name in enumerate(self.channel_names)
-                )
-                + "."
-            )
-        for label, (value, source), unit in (
-            ("Pixel size", self.pixel_size, "µm"),
-            ("Interval", self.interval, "min"),
-            ("Offset", self.offset, "counts"),
-        ):
-            lines.append(
-                f"{label}: {source}." if value is None else f"{label}: {value:g} {unit} ({source})."
-            )
-        return lines + self.notes + self._missing_notes()
-
-    def describe(self) -> dict[str, Any]:
-        """The same, as `run.json` records it."""
-        calibration = {
-            "pixel_size_um": self.pixel_size,
-            "interval_min": self.interval,
-            "offset_counts": self.offset,
-        }
-        return {
-            "movie": {
-                "path": self.stack.path,
-                "axes": self.axes.replace(UNKNOWN, ""),
-                "frames": self.frames,
-                "height": self.shape[0],
-                "width": self.shape[1],
-                "dtype": np.dtype(self.stack.pixels.dtype).name,
-                "assumed": self.notes + self._missing_notes(),
-                "missing_frames": list(self.stack.missing),
-                "skipped_frames": self._skipped(),
-                "stamps_min": list(self.stack.stamps),
-            },
-            "channel_names": list(self.channel_names),
-            "calibration": {name: reading._asdict() for name, reading in calibration.items()},
-        }
-
     @cached_property
     def offset(self) -> Reading:
         """The constant that the camera software added to every pixel."""
@@ -314,19 +264,6 @@ class Movie:
             ]
         name = self.channel_names[channel]
         return [f"Channel {channel}{name and f' ({name})'} is tracked."] * (self.channels > 1)
-
-    def _skipped(self) -> list[int]:
-        """The frames of the span in which the tracked light was regularly left out."""
-        return np.setdiff1d(self.span, self.recorded.numbers).tolist()
-
-    def _missing_notes(self) -> list[str]:
-        span, skipped = self.span, self._skipped()
-        notes = {
-            "Margins that were never acquired are left out.": self.has_margins,
-            f"Only frames {span[0]} to {span[-1]} show anything.": len(span) < self.frames,
-            f"The tracked channel was not taken in frames {some(skipped)}.": skipped,
-        }
-        return [note for note, holds in notes.items() if holds]
 
     def _tracked_planes(self, frame: int) -> np.ndarray:
         return self.frame(frame)[self.settings.tracked_channels]

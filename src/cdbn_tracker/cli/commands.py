@@ -50,9 +50,10 @@ def gui(
 @reading_options
 def info(movie: MoviePath, *, settings: Settings) -> None:
     """Show the axes, calibration and offset as they are read, and what is assumed."""
+    from cdbn_tracker.account import account
     from cdbn_tracker.io.movies import open_movie
 
-    print("\n".join(open_movie(movie, settings).account()))
+    print("\n".join(account(open_movie(movie, settings))))
 
 
 @app.command()

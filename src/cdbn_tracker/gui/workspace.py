@@ -15,6 +15,7 @@ from napari.components import ViewerModel
 from napari.layers import Labels
 from qtpy.QtCore import QObject, Signal
 
+from cdbn_tracker.account import account, describe, summary
 from cdbn_tracker.analysis.cells import story
 from cdbn_tracker.analysis.quality import flags, flags_line
 from cdbn_tracker.analysis.summaries import counts_line
@@ -70,7 +71,7 @@ class Workspace(QObject):
         self._labels = None if masks is None else source.masks(masks)
         self.layers, self.shown = ResultLayers(viewer, source), Shown.empty(source.movie)
         self.selected, self.engine = 0, "Loading the network…"
-        self.account = [source.movie.summary(), *source.movie.notes]  # until pixels are read
+        self.account = [summary(source.movie), *source.movie.notes]  # until pixels are read
         self.offset: float | None = None
         self.in_use = earlier is not None  # it has work, or jobs that may make some
         self.backups: list[Path] = []  # of other unsaved work on this movie
@@ -155,7 +156,7 @@ class Workspace(QObject):
         """Load the network and size the nuclei, so that the first click is quick."""
         project, own = self.project, self.journal.file
         self.engine = project.account()
-        self.account, self.offset = project.movie.account(), project.movie.offset.value
+        self.account, self.offset = account(project.movie), project.movie.offset.value
         self.backups = [file for file in unsaved(self.source.movie) if file != own]
         if self._earlier:
             note = reverted_note(self._earlier.changed or {}, project.tables)
@@ -200,7 +201,7 @@ class Workspace(QObject):
         before = self.project.movie
         self.project.adjust(settings)
         if self.project.movie is not before:
-            self.settings, self.account = self.project.movie.settings, self.project.movie.account()
+            self.settings, self.account = self.project.movie.settings, account(self.project.movie)
             yield from self._publish("The tables follow the new settings.")
 
     def save(self, folder: Path, overwrite: bool, export: list[str]) -> Job:
@@ -242,7 +243,7 @@ class Workspace(QObject):
 
     def _overview(self) -> str:
         tables = self.project.tables
-        raised = flags(tables, self.project.movie.describe())
+        raised = flags(tables, describe(self.project.movie))
         return f"{counts_line(*tables)} {flags_line(raised)}".rstrip()
 
     def _unless_dropped(self, job: Job) -> Job:

@@ -14,6 +14,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from cdbn_tracker.account import summary
 from cdbn_tracker.api import track_movie
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io.continued import continuations
@@ -119,7 +120,7 @@ class Job:
         except TrackerError as error:
             return Preview(f"FAULT. {error}", is_fault=True)
         channels = [f"Channels: {', '.join(movie.channel_names)}."] * any(movie.channel_names)
-        return Preview(" ".join([movie.summary(), *channels, *movie.notes]))
+        return Preview(" ".join([summary(movie), *channels, *movie.notes]))
 
     def found(self) -> dict[str, str]:
         """The digests of the result's files, as they are now."""
@@ -208,13 +209,13 @@ class Job:
         from cdbn_tracker.plates.summary import summarise
         from cdbn_tracker.plates.thumbnail import thumbnail
 
-        summary = summarise(result, movie, self.clicks or ())
-        picture = thumbnail(result, movie, summary["last_frame"])
+        counts = summarise(result, movie, self.clicks or ())
+        picture = thumbnail(result, movie, counts["last_frame"])
         return {
             "described": files,
             "form": SUMMARY_FORM,
             "place": self.place,
-            "summary": summary,
+            "summary": counts,
             "thumbnail": picture,
         }
 

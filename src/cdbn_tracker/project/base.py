@@ -9,6 +9,7 @@ from dataclasses import asdict, replace
 from importlib.metadata import version
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from cdbn_tracker.account import describe
 from cdbn_tracker.analysis.study import Tables, study
 from cdbn_tracker.edits.editor import Editor
 from cdbn_tracker.errors import NoNucleusError, TrackerError
@@ -148,7 +149,7 @@ class Project(ABC, Generic[Tuner]):
             "edits": list(work.edits),
             "tracked_all": work.tracked_all,
             "masks": self.masks and (self.masks.stack.path or self.masks.stack.name),
-            **self.movie.describe(),
+            **describe(self.movie),
         }
         return Snapshot(work.lineage, work.deleted, run, None, Notes.blank(0).samples, self._added)
 
