@@ -86,6 +86,26 @@ def test_a_value_that_cannot_be_is_named(folder, movie, name, column, value, mes
         Review(folder, movie=movie)
 
 
+@pytest.mark.parametrize(
+    ("flags", "encoding", "is_garbled"),
+    [
+        ("ИСТИНА ЛОЖЬ", "cp1251", True),
+        ("PRAWDA FAŁSZ", "cp1250", True),
+        ("DOĞRU YANLIŞ", "cp1254", True),
+        ("ИСТИНА ЛЖ", "utf-8-sig", False),
+        ("ИСТИНА ЛЖ", "utf-16", False),
+        ("JA NEIN", "cp1252", False),
+    ],
+)
+def test_another_code_page_is_named(folder, monkeypatch, flags, encoding, is_garbled):
+    monkeypatch.setattr("locale.getencoding", lambda: "cp1252")
+    type_in(file := folder / "tracks.csv", "note", {0: "5 µM"})
+    save_again(file, ";", ",", flags, encoding)
+    with pytest.raises(TrackerError, match="must be TRUE or FALSE") as refusal:
+        load(folder)
+    assert bool(re.search(r'code page.*"CSV UTF-8"', str(refusal.value))) == is_garbled
+
+
 def test_a_comma_is_not_guessed_to_be_a_decimal_mark(folder):
     save_again(file := folder / "cells.csv")
     type_in(file, "daughters", {0: "2,3"})

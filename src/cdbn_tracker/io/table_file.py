@@ -35,6 +35,10 @@ FALSE = (
 )
 FLAGS = dict.fromkeys(TRUE.split(), True) | dict.fromkeys(FALSE.split(), False)
 WORDS = {"string": "text", "int64": "a whole number", "float64": "a number"}
+OTHER_CODE_PAGE = (
+    " The file is not UTF-8, and may be in another code page than this machine's. "
+    'Save it as "CSV UTF-8" on the machine that wrote it.'
+)
 PLAIN_NUMBER = r"-?(0|[1-9]\d{0,14})(\.(0|\d*[1-9]))?([eE][+-]\d\d)?"  # unlike 007 or 1.10
 
 
@@ -82,7 +86,7 @@ def read_table(file: Path, types: Mapping[str, str], optional: Iterable[str] = (
         with suppress(ValueError, TypeError):  # it is not as we wrote it
             return _within_header(read(dtype=own, **EXACT), file)
     texts = _within_header(read(dtype="string", skip_blank_lines=False), file)
-    return _converted(texts.set_axis(texts.index + skipped + 2), own, file, delimiter)
+    return _converted(texts.set_axis(texts.index + skipped + 2), own, file, delimiter, encoding)
 
 
 def write_table(file: Path, table: pd.DataFrame) -> None:
@@ -148,7 +152,7 @@ def _within_header(table: pd.DataFrame, file: Path) -> pd.DataFrame:
 
 
 def _converted(
-    texts: pd.DataFrame, types: Mapping[str, str], file: Path, delimiter: str
+    texts: pd.DataFrame, types: Mapping[str, str], file: Path, delimiter: str, encoding: str
 ) -> pd.DataFrame:
     """From a table of text, whose index has the line of each row."""
     texts = texts.mask(texts.eq("").fillna(False)).dropna(how="all")
@@ -162,9 +166,12 @@ def _converted(
         kind, values = types[name], _own_column(text.str.strip(), types[name], mark)
         if (bad := values.isna() & (text.notna() | (kind in ("int64", "bool")))).any():
             line = bad.idxmax()
+            is_garbled = not (encoding.startswith("utf") or str(text[line]).isascii())
             raise TrackerError(
                 f"{file}, line {line}: {name} must be {WORDS.get(kind, 'TRUE or FALSE')}, "
                 f"and is {'empty' if pd.isna(text[line]) else repr(text[line][:40])}."
+                + OTHER_CODE_PAGE
+                * is_garbled
             )
         columns[name] = values.astype(kind)
     return pd.DataFrame(columns).reset_index(drop=True)
