@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+import tifffile
 
 from cdbn_tracker import TrackerError
 from cdbn_tracker.io.plates import scan
@@ -202,3 +203,31 @@ def test_frames_of_movies_with_names_of_their_own(tmp_path, names):
         for t, frame in enumerate(TYX, 1):
             write(tmp_path / f"{name}{t}.tif", frame + n)
     assert_read(tmp_path, [TYX[:, None], TYX[:, None] + 1])
+
+
+def write_stacks(folder, names, planes=5):
+    """Their axes have no labels."""
+    stacks = [TYX[:planes] + n for n in range(len(names))]
+    for name, stack in zip(names, stacks, strict=True):
+        tifffile.imwrite(folder / f"{name}.tif", stack, photometric="minisblack")
+    return np.stack(stacks)
+
+
+@pytest.mark.parametrize("wells", ["B02", "B02 B03", "B02 C02", "b02 b03", "K05", "C01", "P01 P02"])
+@pytest.mark.parametrize("sites", [[""], ["_s1", "_s2"], ["_1", "_2"]])
+def test_the_pattern_for_stacks_has_a_well_and_no_time(tmp_path, wells, sites):
+    names = ["".join(name) for name in product(wells.split(), sites, ("_nuclei", "_reporter"))]
+    stacks = write_stacks(tmp_path, names)
+    movies = stacks.reshape(-1, 2, *stacks.shape[1:]).swapaxes(1, 2)
+    plate = assert_read(tmp_path, movies, pattern := suggestion(tmp_path))
+    assert "<time>" not in pattern
+    assert {entry.place.well for entry in plate.entries} == set(wells.upper().split())
+
+
+def test_the_pattern_for_single_images_keeps_their_wells(tmp_path):
+    for well, frame in zip(WELLS[:2], TYX, strict=False):
+        write(tmp_path / f"plate_{well}.tif", frame)
+    pattern = suggestion(tmp_path)
+    assert [entry.place.well for entry in scan(tmp_path, pattern).entries] == ["B02", "B03"]
+    assert "wells of one frame each" in scan(tmp_path).lack()
+    assert_read(tmp_path, [TYX[:2, None]], pattern.replace("<well>", "<time>"))

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +19,8 @@ from cdbn_tracker.io.listing import is_image_file, listings
 from cdbn_tracker.io.naming import BY_WELL, SITE, Naming
 from cdbn_tracker.io.series import Part, Series
 from cdbn_tracker.io.siblings import Found
-from cdbn_tracker.io.suggestion import refusal, suggested
+from cdbn_tracker.io.suggestion import refusal, refusal_of_stills, suggested
+from cdbn_tracker.io.template import Template
 from cdbn_tracker.io.tiff import SUFFIXES, first_axes
 from cdbn_tracker.io.tokens import PREFIXES, natural
 from cdbn_tracker.io.vendors import Names, settled
@@ -225,6 +226,10 @@ def _has_images(file: Path) -> bool:
     return False
 
 
+def _refusal(template: Template, doubt: str, is_stack: bool) -> str:
+    return refusal(template.files[0], doubt, suggested(template, () if is_stack else None))
+
+
 def _freely_named(
     plate: Plate, folders: tuple[str, ...], files: list[Path], *, alone: bool
 ) -> Iterator[Found]:
@@ -233,15 +238,16 @@ def _freely_named(
     in_well, singles = bool(plate.place(folders).well), list[Group]()
     for template in named_alike(tiffs):
         axes, movies = examined(template, doubtful=plate.depth > 0 and not in_well)
-        advice = cache(lambda doubt, own=template: refusal(own.files[0], doubt, suggested(own)))
+        advice = cache(partial(_refusal, template))
         for group in movies:
             is_still = axes == {} and all(part.time is None for part in group.parts)
             if is_still and len(template.files) > 1:
-                plate.advice = plate.advice or advice(NO_TIME)
+                plate.advice = plate.advice or refusal_of_stills(template, NO_TIME)
             if is_still and (len(group.parts) == 1 or not in_well):
                 singles.append(group)
             else:
-                groups.append((group, group.doubt and advice(group.doubt)))
+                is_stack = not is_still and group.parts[0].time is None
+                groups.append((group, group.doubt and advice(group.doubt, is_stack)))
     if not groups and alone and in_well and singles:  # to fail with its cause
         groups = [(singles.pop(0), plate.advice if singles else "")]
     for group in singles:

@@ -83,7 +83,7 @@ def doubt_time_folders(movies: list[Found], root: Path) -> None:
         own = [owners[file] for file in template.files]
         is_still = all(part.time is None for part in own[0].series.parts)
         if (time := _time_folder(template, is_still)) is not None:
-            fault = refusal(template.files[0], NO_TIME, suggested(template, time))
+            fault = refusal(template.files[0], NO_TIME, suggested(template, [time]))
             for movie in own:
                 movie.fault, movie.is_single = fault, False
 
@@ -107,7 +107,8 @@ def doubt_channel_words(movies: list[Found], root: Path) -> None:
         }
         template = next(one for one in templates(names, token) if own[0].files[0] in one.files)
         doubt = f"whether {' and '.join(list(words)[:2])} are channels or movies"
-        fault, alike = refusal(own[0].files[0], doubt, suggested(template)), set(template.files)
+        pattern = suggested(template, () if own[0].series.parts[0].time is None else None)
+        fault, alike = refusal(own[0].files[0], doubt, pattern), set(template.files)
         for movie in (*own, *(movie for movie in movies if movie.files[0] in alike)):
             movie.fault = movie.fault or fault
 

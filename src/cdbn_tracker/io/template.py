@@ -77,7 +77,7 @@ class Template:
 
     def _find_well(self, row_letters: Collection[int]) -> None:
         """Beside a well, f is a field. Beside a field, p may be a plane or a time point."""
-        wells = [n for n in range(len(self.kinds)) if self._may_be_a_well(n)]
+        wells = [n for n in range(len(self.kinds)) if self.may_be_a_well(n)]
         sure = [n for n in wells if n in row_letters] or [n for n in wells if self._is_a_well(n)]
         if sure:
             self.roles[sure[0]] = WELL
@@ -89,7 +89,7 @@ class Template:
             if letters[n] == ["p"] and role == "P" and self.roles.count("P") > 1:
                 self.roles[n] = FREE
 
-    def _may_be_a_well(self, n: int) -> bool:
+    def may_be_a_well(self, n: int) -> bool:
         if self.kinds[n] != "number" or not ROW.search(self.words[n]) or self.roles[n] == "M":
             return False
         # B - 02 and B002 are also how the frames of a movie called B would be named.
