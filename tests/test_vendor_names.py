@@ -231,3 +231,36 @@ def test_the_pattern_for_single_images_keeps_their_wells(tmp_path):
     assert [entry.place.well for entry in scan(tmp_path, pattern).entries] == ["B02", "B03"]
     assert "wells of one frame each" in scan(tmp_path).lack()
     assert_read(tmp_path, [TYX[:2, None]], pattern.replace("<well>", "<time>"))
+
+
+@pytest.mark.parametrize("planes", [3, 5, 12])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("drug_24h", "drug_48h"),
+        ("B02_x_24h", "B02_x_48h"),
+        ("2024-05-01_13-30-00_hela", "2024-05-02_13-30-00_hela"),
+    ],
+)
+def test_a_few_unlabelled_stacks_are_not_guessed_to_be_frames(tmp_path, names, planes):
+    stacks = write_stacks(tmp_path, names, planes)
+    assert_read(tmp_path, stacks[:, :, None], suggestion(tmp_path))
+    np.testing.assert_array_equal(frames(tmp_path, position=names[1])[:, 0], stacks[1])
+    as_frames = scan(tmp_path).entries[0].fault.split("'")[1]
+    np.testing.assert_array_equal(frames(tmp_path, pattern=as_frames, axes="TCYX"), stacks)
+
+
+@pytest.mark.parametrize("form", ["2024050{}_hela", "2024-05-0{}_hela"])
+def test_nor_are_stacks_that_are_named_by_their_day(tmp_path, form):
+    stacks = write_stacks(tmp_path, [form.format(day) for day in (1, 2)])
+    with pytest.raises(TrackerError, match="a movie or a time point") as refusal:
+        opened(tmp_path)
+    assert_read(tmp_path, stacks[:, :, None], str(refusal.value).split("'")[-2])
+
+
+@pytest.mark.parametrize(
+    ("form", "count", "planes"),
+    [("t{:03}", 2, 5), ("time_{}h", 2, 5), ("{}h", 10, 5), ("{}h", 4, 2)],
+)
+def test_stacks_that_are_many_or_called_time_points_are_frames(tmp_path, form, count, planes):
+    assert_read(tmp_path, [write_stacks(tmp_path, list(map(form.format, range(count))), planes)])

@@ -19,6 +19,7 @@ from cdbn_tracker.io.tokens import FREE, PREFIXES, prefix
 Roles = dict[int, str]  # of the columns that vary
 ECHO = "="  # the role of a column that only repeats what others say
 NO_TIME = "which number counts time"
+STACKS = "whether each file is a movie or a time point, as its stack of images has no label"
 
 
 class Group(NamedTuple):
@@ -52,7 +53,14 @@ def examined(
     likely = not template.having("T") and (longer or axes.get(UNKNOWN, 0) > MOST_CHANNELS)
     if "T" in axes or likely:
         return axes, _groups(template, *_as_stacks(template), is_timed=True)
+    if _may_be_movies(template, axes):
+        return axes, _groups(template, _as_stacks(template)[0], STACKS, is_timed=True)
     return axes if found else None, _groups(template, *_as_frames(template))
+
+
+def time_columns(template: Template) -> list[int]:
+    """Those that count time if the files are frames."""
+    return [n for n, role in _as_frames(template)[0].items() if role == "T"]
 
 
 def frames_of(files: list[Path]) -> list[Group]:
@@ -66,6 +74,18 @@ def frames_of(files: list[Path]) -> list[Group]:
 
 def stem(path: Path) -> str:
     return re.sub(r"(\.ome)?\.(tiff?|stk|png|jpe?g|nd2|lif|czi|zarr)$", "", path.name, flags=re.I)
+
+
+def _may_be_movies(template: Template, axes: dict[str, int]) -> bool:
+    """Whether what passes for time points are a few unlabelled stacks, which no name calls frames.
+
+    A clock or a date names an experiment as well as a frame. Writers store three or four grey
+    images as planes of colour, so that label says nothing.
+    """
+    planes = axes.get(UNKNOWN) or axes.get("S")
+    if not planes or any(prefix("T").search(template.words[n]) for n in template.varying):
+        return False
+    return 1 < template.count(time_columns(template)) < 2 * min(planes, MOST_CHANNELS)
 
 
 def _as_stacks(template: Template) -> tuple[Roles, str]:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from cdbn_tracker.axes import UNKNOWN
 from cdbn_tracker.errors import TrackerError
 from cdbn_tracker.io import naming, siblings
-from cdbn_tracker.io.folder import NO_TIME, Group, examined, named_alike, stem
+from cdbn_tracker.io.folder import NO_TIME, STACKS, Group, examined, named_alike, stem, time_columns
 from cdbn_tracker.io.listing import is_image_file, listings
 from cdbn_tracker.io.naming import BY_WELL, SITE, Naming
 from cdbn_tracker.io.series import Part, Series
@@ -227,6 +227,12 @@ def _has_images(file: Path) -> bool:
 
 
 def _refusal(template: Template, doubt: str, is_stack: bool) -> str:
+    if doubt == STACKS:
+        return (
+            f"In names like {template.files[0]}, it is not clear {doubt}. For time points, give "
+            f"--pattern '{suggested(template, time_columns(template))}' and for movies "
+            f"--pattern '{suggested(template, ())}'"
+        )
     return refusal(template.files[0], doubt, suggested(template, () if is_stack else None))
 
 

@@ -44,6 +44,11 @@ class Found:
     def files(self) -> list[Path]:
         return [part.file for part in self.series.parts]
 
+    @property
+    def is_stack(self) -> bool:
+        """Whether each of its files holds all the frames."""
+        return self.is_timed and self.series.parts[0].time is None
+
 
 def with_channel_folders(movies: list[Found], place: Callable[[Found], Place]) -> list[Found]:
     """Join the movies whose folders, or prefixes, differ only in a channel's name."""
@@ -92,7 +97,7 @@ def doubt_channel_words(movies: list[Found], root: Path) -> None:
     """Give a fault to the movies whose names differ in one word, which may be a channel's."""
     for words, depth in _differing_words([one for one in movies if not one.is_single], root):
         own = list({id(movie): movie for movie in words.values()}.values())
-        if all(movie.fault for movie in own):
+        if all(movie.fault and not movie.is_stack for movie in own):
             continue
         choices = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
         token = re.compile(
@@ -109,7 +114,9 @@ def doubt_channel_words(movies: list[Found], root: Path) -> None:
         doubt = f"whether {' and '.join(list(words)[:2])} are channels or movies"
         pattern = suggested(template, () if own[0].series.parts[0].time is None else None)
         fault, alike = refusal(own[0].files[0], doubt, pattern), set(template.files)
-        for movie in (*own, *(movie for movie in movies if movie.files[0] in alike)):
+        for movie in own:  # a stack's own pattern would match only one of the words
+            movie.fault = fault if movie.is_stack else movie.fault or fault
+        for movie in (movie for movie in movies if movie.files[0] in alike):
             movie.fault = movie.fault or fault
 
 
