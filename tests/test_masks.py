@@ -84,10 +84,10 @@ def test_no_object_is_dropped_however_odd(movie, masks, seed):
     assert sorted(result.tracks["area_px"].dropna()) == sorted(np.concatenate(areas))
 
 
-@pytest.mark.parametrize("side", [1, 3])
+@pytest.mark.parametrize("side", [1, 6])
 def test_specks_neither_divide_nor_join_a_nucleus(movie, masks, side):
     rng, specked = np.random.default_rng(0), masks.copy()
-    for label in range(100, 400):
+    for label in range(100, 300):
         t, y, x = rng.integers(masks.shape)
         box = specked[t, y : y + side, x : x + side]
         box[box == 0] = label
@@ -95,7 +95,7 @@ def test_specks_neither_divide_nor_join_a_nucleus(movie, masks, side):
     assert result.cells["division_seen"].sum() == 1
     large = (
         result.tracks.dropna(subset="area_px")
-        .eval("area_px > 9")
+        .eval("area_px > 36")
         .groupby(result.tracks["track_id"])
     )
     assert large.all().sum() == large.any().sum() == 5

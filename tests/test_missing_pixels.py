@@ -18,7 +18,7 @@ def whole(movie):
 
 
 @pytest.mark.parametrize("offset", [0, 32_768])
-@pytest.mark.parametrize("margins", [((10, 0), (10, 0)), ((0, 3), (40, 1))])
+@pytest.mark.parametrize("margins", [((10, 0), (10, 0)), ((0, 3), (40, 1)), ((200, 200),) * 2])
 def test_a_margin_of_zeros_changes_nothing(movie, whole, offset, margins):
     result = track(np.pad(movie - (32_768 - offset), ((0, 0), *margins)))
     assert family(result) == family(whole)
@@ -73,3 +73,10 @@ def test_a_marker_that_is_taken_less_often(movie):
     assert list(result.cells["fate"]) == ["divided", "movie ended", "movie ended"]
     assert result.tracks["gap"].equals(result.tracks["frame"] % 3 > 0)
     assert "many gaps" not in result.flags()
+
+
+def test_a_round_field_and_blank_tiles_are_missing(movie):
+    mosaic, (y, x) = np.tile(movie[0], (2, 2)), np.indices((256, 352))
+    for blank in (np.hypot(y - 128, x - 176) > 105, (y < 128) == (x < 176)):
+        missing = missing_pixels(np.where(blank, 0, mosaic))
+        assert missing[blank].all() and missing[~blank].mean() < 0.15

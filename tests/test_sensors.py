@@ -55,7 +55,7 @@ def test_a_leak_from_the_marker_is_no_reporter_however_the_movie_is_scaled(movie
 def test_a_family_without_a_reporter_has_no_phase(sensor):
     name = sensor.partition(":")[0]
     lacking = (("Cdt1", "geminin"), ("geminin",), *[("Cdt1",)] * (name != "geminin"))
-    pixels, truth = filmed(name, cells=5, frames=36, lacking=lacking, bleed_through=0.02)
+    pixels, truth = filmed(name, cells=5, frames=36, lacking=lacking, bleed_through=0.05)
     tracks = track(pixels, sensor=sensor, interval=30).tracks
     pairs = truth.merge(tracks.query("not gap"), on="frame", suffixes=("_true", ""))
     pairs = pairs[np.hypot(pairs["y"] - pairs["y_true"], pairs["x"] - pairs["x_true"]) < 6]
@@ -119,7 +119,7 @@ def test_any_light_gives_a_newborn_cell_g1_first_or_no_phase(name, light):
     table = pd.DataFrame(light, columns=["ch0_mean_corrected", "ch1_mean_corrected"], dtype=float)
     table = table.assign(lineage_id=1, track_id=1, parent_id=1, state="interphase", time_min=np.nan)
     sensor, table["frame"] = Sensor.of(name), table.index
-    called = call_phases(table, Spans.of(np.ones(len(table))), sensor, {0: 100, 1: 100})
+    called = call_phases(table, Spans.of(np.ones(len(table))), sensor, {0: 100, 1: 100}, None)
     lights = [table.iloc[:, channel] for channel in sensor.channels.values()]
     if any(light.isna().all() for light in lights) or max(map(np.nanmax, lights)) <= 0:
         assert set(called) == {UNKNOWN}

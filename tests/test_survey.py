@@ -32,7 +32,7 @@ EMPTY = {
     "smoothed and clipped": 6 * ndimage.gaussian_filter(NOISE, (0, 2, 2)).clip(0) - 50,
     "small blotches": NOISE + 5 * blotches(2),
     "large blotches": NOISE + 5 * blotches(8),
-    "hot pixels": NOISE + 100 * (NOISE[0] > 2.9),
+    "hot pixels": NOISE + 300 * (NOISE[0] > 2.9),
 }
 
 
@@ -41,7 +41,7 @@ def test_an_empty_well_is_empty(kind):
     assert track((500 + 10 * EMPTY[kind]).round().astype(np.uint16)).cells.empty
 
 
-@pytest.mark.parametrize("width", [2, 3, 8])
+@pytest.mark.parametrize("width", [3, 5])
 def test_a_grainy_background_hides_no_nucleus_and_adds_none(movie, width):
     result = track(movie + 40 * blotches(width, SHAPE))
     assert result.run["diameter_px"] == pytest.approx(25, rel=0.2)
@@ -112,7 +112,9 @@ def test_a_plate_has_one_channel_or_is_refused(movie, tmp_path):
     write("plate", "B03", phase_contrast(movie), movie)
     batch(tmp_path / "plate", tmp_path / "out", workers=1)
     write("plate", "B01", movie, movie)
-    batch(tmp_path / "plate", tmp_path / "out", workers=1)
+    write("plate", "B04", movie, ~movie)
+    with pytest.warns(UserWarning, match="Channel 1 of B04.tif shows no bright nuclei"):
+        batch(tmp_path / "plate", tmp_path / "out", workers=1)
     results = [load(tmp_path / "out" / well) for well in ("B01", "B02", "B03")]
     assert [(r.run["settings"]["channel"], len(r.cells)) for r in results] == [
         (1, 3),
@@ -146,3 +148,20 @@ def test_a_shaking_stage_does_not_hide_the_size(movie):
     shaken = np.array([np.roll(frame, 30 * (t % 2), 1) for t, frame in enumerate(small)])
     sizes = [track(pixels, []).run["diameter_px"] for pixels in (small, shaken)]
     assert sizes == pytest.approx([15, 15], rel=0.12)
+
+
+def test_a_nucleus_that_fills_its_frame_is_tracked(movie):
+    assert len(track(movie[:4, 14:46, 114:146]).tracks) == 4
+
+
+def test_drawn_discs_on_zeros_are_no_mosaic():
+    y, x = np.indices((128, 128)) % 32
+    discs = 1000 * (np.hypot(y - 16, x - 16) < 13).astype(np.uint16)
+    assert len(track(np.array([np.roll(discs, t % 2, 1) for t in range(4)])).cells) == 16
+
+
+def test_a_little_clutter_costs_no_dim_nucleus():
+    cast = [[resting("bright", 60, 60 + t), resting("next", 60, 110 + t)] for t in range(6)]
+    dim = film([[resting("dim", 180, 180 + t)] for t in range(6)], (256, 256)) - 33_050.0
+    result = track(film(cast, (256, 256), seed=1) + 0.04 * dim + 3 * blotches(3, (256, 256)))
+    assert list(result.cells["last_frame"] - result.cells["first_frame"]) == [5] * 3

@@ -13,7 +13,7 @@ import numpy as np
 Box = tuple[slice, slice]
 
 BLENDED = 4  # pixels: how far interpolation can mix a margin's value into the image
-LEAST_BOX = 0.1  # the share of a plane that the image between its margins covers, at least
+LEAST_SIDE = 64  # pixels, of an image that covers less than half of its plane
 LEAST_EDGE = 0.15  # the share of its outermost line that is lit, at least
 SMALLEST_TILE = 16  # pixels a side
 LINE_SAMPLES = 128
@@ -71,7 +71,8 @@ def _between_margins(filled: np.ndarray) -> Box:
     """The plane without those filled strips along its sides that end in a straight edge."""
     box = rows, columns = bounding_box(~filled)
     inside = filled[box]
-    if inside.shape == filled.shape or inside.size < LEAST_BOX * filled.size:
+    is_small = 2 * inside.size < filled.size and min(inside.shape) < LEAST_SIDE
+    if inside.shape == filled.shape or is_small:
         return np.s_[:, :]
     # The outermost of some nuclei on a clipped background only grazes the box.
     enough = max(LEAST_EDGE, 0.7 * (1 - inside.mean()))
@@ -110,19 +111,24 @@ def _blended_lines(image: np.ndarray, fill: float) -> int:
 def _filled_patches(image: np.ndarray, filled: np.ndarray, fill: float) -> np.ndarray | bool:
     """The corners of a turned or round field, and a mosaic's missing tiles, with their rims.
 
-    They are told only in an image that is mostly lit, and whose background is far from `fill`.
+    They are told only beside a broad image whose background is far from `fill`.
     """
-    if not 0 < filled.mean() < 0.5:
+    if not 0 < (share := filled.mean()) < 0.85:
         return False
     grid = np.s_[:: len(image) // LINE_SAMPLES + 1, :: image.shape[1] // LINE_SAMPLES + 1]
     sample = image[grid][~filled[grid]].astype(float)
     if not len(sample := sample[np.isfinite(sample)]):
         return False
-    low, quartile = np.percentile(abs(sample - fill), (5, 25))
+    low, quartile, middle, high = np.percentile(abs(sample - fill), (5, 25, 50, 99.5))
     if low < 2 * (quartile - low) + 3 * (image.dtype.kind != "f"):
         return False
     from scipy import ndimage
 
+    if share > 0.25:  # or it may be the background of nuclei that were drawn or cut out
+        side = min(LEAST_SIDE, min(image.shape) // 3) | 1
+        broad = 1 - ndimage.grey_closing(filled.view(np.uint8), side).mean() > 0.8 * (1 - share)
+        if not (broad and high - middle > 2 * (middle - low)):
+            return False
     patches, count = ndimage.label(filled)
     chosen = np.zeros(count + 1, bool)
     chosen[np.r_[patches[0], patches[-1], patches[:, 0], patches[:, -1]]] = True

@@ -34,8 +34,8 @@ class NoNuclearChannelError(TrackerError):
 
     def __str__(self) -> str:
         return (
-            f"{self.args[0]} shows no bright nuclei on a dark ground in any channel, as if it were "
-            "inverted or phase contrast. To track it all the same, give --channel or --masks."
+            f"{self.args[0]} shows no bright nuclei on a dark ground, as if it were inverted "
+            "or phase contrast. To track it all the same, give --channel or --masks."
         )
 
 

@@ -110,6 +110,7 @@ class Movie:
             self.notes.append(f"Colour is read as grey: {grey}.")
         named = len(stack.channel_names) == self.channels
         self.channel_names = stack.channel_names if named else ("",) * self.channels
+        self.channel_is_named = settings.channel is not None  # or else it is chosen for the user
         if settings.channel is not None:
             self.notes += self._channel_note()
         self.pixel_size = _given(settings.pixel_size) or stack.pixel_size
@@ -154,7 +155,7 @@ class Movie:
     def in_channel(self, channel: int) -> Movie:
         """The same movie with another channel to track in. They share the frames that are read."""
         other = Movie(self.stack, replace(self.settings, channel=channel))
-        other._request = self._request
+        other._request, other.channel_is_named = self._request, False
         return other
 
     def nearest(self, number: int) -> int:

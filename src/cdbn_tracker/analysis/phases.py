@@ -21,7 +21,7 @@ RAMP = 0.3  # of a family's range: how far a rise is taken to be straight
 
 
 def call_phases(
-    table: pd.DataFrame, tracks: Spans, sensor: Sensor, levels: dict[int, float]
+    table: pd.DataFrame, tracks: Spans, sensor: Sensor, levels: dict[int, float], marker: int | None
 ) -> np.ndarray:
     """For each row, the number of its phase. `levels` has each channel's bright level."""
     phases, count = sensor.phases, len(sensor.phases)
@@ -46,7 +46,7 @@ def call_phases(
             called[rows] = UNKNOWN
         else:
             _sharpen(called[rows], own, sensor)
-    called[lacks_reporter(table, sensor, levels)] = UNKNOWN
+    called[lacks_reporter(table, sensor, levels, marker)] = UNKNOWN
     return called
 
 

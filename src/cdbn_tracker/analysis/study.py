@@ -32,7 +32,8 @@ def study(lineage: Lineage, movie: Movie, diameter: float, levels: dict[int, flo
         states = call_states(lineage, tracks, table["gap"].to_numpy(), steps)
         table["state"] = _named(states, State)
     if len(table) and (sensor := settings.reporters):
-        phases = call_phases(table, tracks, sensor, levels)
+        marker = settings.tracked_channel if settings.has_marker else None
+        phases = call_phases(table, tracks, sensor, levels, marker)
         phases[states == list(State).index(State.DEAD)] = UNKNOWN
         table["phase"] = _named(phases, (phase.name for phase in sensor.phases))
     return Tables(table, cells_table(lineage, table, movie, diameter, settings.arrest_hours))

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from cdbn_tracker.edits.nuclei import NucleusEditor
-from cdbn_tracker.errors import NoNucleusError
+from cdbn_tracker.errors import NoNuclearChannelError, NoNucleusError
 from cdbn_tracker.io.destination import MODEL
 from cdbn_tracker.lineage import Lineage
 from cdbn_tracker.movie import Mix, Movie
@@ -21,6 +21,7 @@ from cdbn_tracker.settings import Click, Settings, Start
 from cdbn_tracker.tracking.channels import nuclear_channel
 from cdbn_tracker.tracking.engine import Engine
 from cdbn_tracker.tracking.family import Progress
+from cdbn_tracker.tracking.trials import Content
 from cdbn_tracker.work import CLICK_SLACK, WIDE_SLACK, Snapshot
 
 
@@ -43,6 +44,9 @@ class NucleusProject(Project[FineTuner]):
             self.movie = self.engine.movie
         else:
             self.engine = Engine(movie, masks, network, diameter)
+            insists = movie.channel_is_named or masks
+            if not insists and self.engine.trials.content is Content.OTHER:
+                raise NoNuclearChannelError(f"Channel {settings.channel} of {movie.stack.name}")
         if saved:
             self.tuner.restore(saved.samples, saved.run["fine_tuning_updates"])
             self.work = replace(self.work, lineage=self._with_chances(saved.lineage))

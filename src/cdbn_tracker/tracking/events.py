@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from cdbn_tracker.tracking import costs
 from cdbn_tracker.tracking.problem import NONE, Problem
-from cdbn_tracker.tracking.spots import SMALLEST_AREA
+from cdbn_tracker.tracking.spots import GIVEN_WORTH
 
 REACH = 2.6  # diameters that a nucleus may move from one sighting to the next
 NEIGHBOURS = 12
@@ -17,6 +17,7 @@ BIRTH_SPANS = range(1, 4)  # frames from a mother to a daughter
 DAUGHTERS = 7  # candidates for each mother
 CHOICES = 4  # events of each kind that a spot keeps
 DAUGHTER_SHARE = (0.15, 1.0)  # of the mother's signal
+SPECK = 0.15  # of a typical nucleus: a smaller object of the masks takes no part in divisions
 OBVIOUS_COST, OBVIOUS_LEAD, NEEDY_COST = 3.5, 3.0, 5.0
 
 
@@ -72,7 +73,7 @@ def _moves(problem: Problem, sources: np.ndarray, targets: np.ndarray, spans: ra
 
 
 def _divisions(problem: Problem, mothers: np.ndarray, daughters: np.ndarray) -> Events:
-    large = problem.spots["area"] >= SMALLEST_AREA  # only masks have smaller spots
+    large = (problem.spots["area"] >= SPECK) | (problem.spots["worth"] < GIVEN_WORTH)
     source, target, distance = _neighbours(problem, mothers & large, daughters & large, BIRTH_SPANS)
     signal, frame = problem.spots["signal"], problem.spots["frame"]
     share = signal[target] / signal[source]

@@ -11,11 +11,9 @@ from cdbn_tracker.network.cdbn import CDBN, STATES
 from cdbn_tracker.settings import DIAMETER_RANGE
 from cdbn_tracker.tracking.detect import Detection, Taken
 from cdbn_tracker.tracking.pieces import Pieces
-from cdbn_tracker.tracking.spots import piece_sums, single_spots
+from cdbn_tracker.tracking.spots import GIVEN_WORTH, piece_sums, single_spots
 from cdbn_tracker.tracking.trials import typical
 from cdbn_tracker.tracking.view import View
-
-GIVEN_WORTH = 100.0  # more than any loose ends cost, so that every object is on a track
 
 Labels = Iterable[np.ndarray]  # the raw box of each frame of a region
 

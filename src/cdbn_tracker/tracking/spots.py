@@ -33,6 +33,7 @@ SPOT = np.dtype(
 TYPICAL_AREA = np.pi * WORKING_DIAMETER**2 / 4
 SMALLEST_AREA = 0.06
 LIGHT = 6  # the column of `piece_sums` that has the signal
+GIVEN_WORTH = 100.0  # of a mask's object: more than any loose ends cost, so that it is on a track
 PRIOR_WORTH = 2.0
 BRIGHT_WORTH = 2.0  # for the area of a typical nucleus
 SURE_WORTH = 2.5  # a peak stays below 1 for doubt about its place, not about the nucleus

@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from cdbn_tracker.movie import Mix, Movie
-from cdbn_tracker.network.cdbn import CDBN
+from cdbn_tracker.network.cdbn import CDBN, WORKING_DIAMETER
 from cdbn_tracker.settings import DIAMETER_RANGE
 from cdbn_tracker.tracking.detect import Detection, detect
 from cdbn_tracker.tracking.places import Place, busiest_places, pairs_at
@@ -31,6 +31,7 @@ from cdbn_tracker.tracking.view import FAINT, TINTS, View
 LEEWAY = 1.3  # the factor by which the size may differ from the trial that fits best
 SURVEY_SPAN = 14  # the side of the boxes that are looked at, in diameters
 DIRT = 20  # times as bright as the usual nucleus, from which light is not that of nuclei
+GRAIN_DENSITY = 0.45  # spots in a square diameter. Dim nuclei and their clutter reach 0.3.
 GRAIN_PEAK = 5.5  # standard deviations of the background, which its blotches do not reach
 
 
@@ -119,7 +120,7 @@ def _faint_level(detection: Detection) -> float:
 def _floor(detection: Detection, content: Content, usual: float) -> float:
     """There is none unless the network takes the background's grain for nuclei.
 
-    Then most spots are no brighter than the grain, and are doubtful too, as dim nuclei are not.
+    Then most spots are no brighter than the grain, are doubtful, and lie all over the field.
     `usual` is the brightness of a nucleus.
     """
     signal, (spots, _) = detection.view.signal, lasting(detection)
@@ -127,8 +128,10 @@ def _floor(detection: Detection, content: Content, usual: float) -> float:
     if content is Content.NOTHING:  # the dark side says too little if it was clipped
         return ground + GRAIN_PEAK * max(spread, flicker(signal))
     floor = ground + GRAIN_PEAK * spread
-    below = spots["confidence"][brightness(spots) <= floor]
-    if 2 * len(below) <= len(spots) or np.median(below) >= 0.7:
+    below = spots[brightness(spots) <= floor]
+    density = len(below) * WORKING_DIAMETER**2 / signal.size
+    is_dense = density > GRAIN_DENSITY and 2 * len(below) > len(spots)
+    if content is Content.OTHER or not is_dense or np.median(below["confidence"]) >= 0.7:
         return -np.inf
     # Grain that consists of specks reaches further up than down.
     middle, quartile = np.percentile(signal, (50, 75))

@@ -35,6 +35,7 @@ PLAIN_SHARE = 0.3  # of the light, that nuclei explain in a channel which leaves
 LEAST_SHARE = 0.02  # the same, in a channel that holds any
 LEAST_SKEW = 2.8  # how much further its bright pixels then lie from the median than its dark ones
 PACKED_SHARE, FEWEST_PEERS = 0.05, 0.05  # in place of that, for nuclei that are packed or noisy
+CROPPED_SHARE = 0.1  # in place of either, for a nucleus that fills its frame
 FLEETING_SHARE = 0.08  # the most that spots explain by chance, in noise that does not last
 
 
@@ -163,9 +164,8 @@ def _share(spots: np.ndarray, weight: np.ndarray, signal: np.ndarray) -> float:
 def _content(best: Trial, first: Trial) -> Content:
     if best.share < FLEETING_SHARE and not _persists(best.signal):
         return Content.NOTHING
-    if (best.share >= LEAST_SHARE and _skew(best.signal) >= LEAST_SKEW) or (
-        best.share >= PACKED_SHARE and best.peers >= FEWEST_PEERS
-    ):
+    is_skewed, is_packed = _skew(best.signal) >= LEAST_SKEW, best.peers >= FEWEST_PEERS
+    if best.share >= (LEAST_SHARE if is_skewed else PACKED_SHARE if is_packed else CROPPED_SHARE):
         return Content.NUCLEI
     return Content.OTHER if _shows_objects(first.signal) else Content.NOTHING
 
@@ -188,12 +188,16 @@ def _shows_objects(signal: np.ndarray) -> bool:
     """Whether detail is packed into parts of the images, and more so than dust would make it.
 
     Noise and blotches, however they were filtered, have detail of a normal distribution, in which
-    the 90th and the 99th percentile of its size are 4.3 and 6.7 times the 30th.
+    the 90th and the 99th percentile of its size are 4.3 and 6.7 times the 30th. Bright dust and
+    hot pixels have no dark parts, as cells in transmitted light do.
     """
     detail = abs(_smooth(signal) - _smooth(signal, 7))[:, 3:-3, 3:-3]
     quiet, wide, rare = np.percentile(detail, (30, 90, 99), axis=(1, 2))
     wide, rare = (np.median(level / (quiet + 1e-3)) for level in (wide, rare))
-    return bool(wide > 12 or (rare > 10 and _skew(signal) < LEAST_SKEW))
+    if _skew(signal) < LEAST_SKEW:
+        return bool(rare > 10)
+    darkest, middle = np.percentile(_smooth(signal), (1, 50), axis=(1, 2))
+    return bool(wide > 12 and np.median((middle - darkest) / (quiet + 1e-3)) > 15)
 
 
 def _smooth(signal: np.ndarray, side: int = 3) -> np.ndarray:
