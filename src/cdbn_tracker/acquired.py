@@ -16,6 +16,7 @@ BLENDED = 4  # pixels: how far interpolation can mix a margin's value into the i
 LEAST_SIDE = 64  # pixels, of an image that covers less than half of its plane
 LEAST_EDGE = 0.15  # the share of its outermost line that is lit, at least
 SMALLEST_TILE = 16  # pixels a side
+MOST_CROSSINGS = 16  # in a mean row, between filled and lit pixels. Clipped noise has many more.
 LINE_SAMPLES = 128
 
 
@@ -113,7 +114,9 @@ def _filled_patches(image: np.ndarray, filled: np.ndarray, fill: float) -> np.nd
 
     They are told only beside a broad image whose background is far from `fill`.
     """
-    if not 0 < (share := filled.mean()) < 0.85:
+    rows = filled[:: len(filled) // LINE_SAMPLES + 1]
+    crossings = np.count_nonzero(rows[:, 1:] != rows[:, :-1]) / len(rows)
+    if crossings > MOST_CROSSINGS or not 0 < (share := filled.mean()) < 0.85:
         return False
     grid = np.s_[:: len(image) // LINE_SAMPLES + 1, :: image.shape[1] // LINE_SAMPLES + 1]
     sample = image[grid][~filled[grid]].astype(float)
