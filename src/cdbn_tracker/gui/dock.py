@@ -23,7 +23,7 @@ from cdbn_tracker.gui.resuming import Earlier, Resumer
 from cdbn_tracker.gui.runner import Job
 from cdbn_tracker.gui.saving import ExportDialog, save_model, save_options
 from cdbn_tracker.gui.source import Source, images_of, is_drawing
-from cdbn_tracker.gui.workspace import Workspace
+from cdbn_tracker.gui.workspace import OTHER_CHANNEL, Workspace
 from cdbn_tracker.io.movies import open_movie
 from cdbn_tracker.settings import Settings
 
@@ -194,7 +194,7 @@ class TrackerDock(Front):
             self.options.channel.value = channel
         self._start_afresh()
         self._refresh()
-        self.status.setText(f"The nuclei are in channel {channel}. {self.status.text()}")
+        self.status.setText(f"{OTHER_CHANNEL.format(channel)} {self.status.text()}")
 
     def _pick_image(self) -> None:
         if self.image.value is not None:

@@ -157,14 +157,14 @@ class Job:
         with suppress(_CorrectedError), staged(self.folder, names, keep_old) as stage:
             result.write(stage.path, self.folder, exports)
             written = digests(stage.path, FILES)
-            origin: dict[str, Any] = {
+            origin = {
                 "source": self.source,
                 "inputs": self.inputs,
                 "key": key,
                 "written": written,
+                "file": str(self.entry.series.parts[0].file),
+                "channel": result.run["settings"]["channel"] if len(result.cells) else None,
             }
-            origin["file"] = str(self.entry.series.parts[0].file)
-            origin["channel"] = result.run["settings"]["channel"] if len(result.cells) else None
             write_record(stage.path, origin | self._description(result, movie, written))
 
     def add_exports(self) -> None:

@@ -61,7 +61,8 @@ def earlier_outcome(job: Job, last_run: dict[str, Any], tracked: Container[str])
         The digests of the tracks.csv of the plate's present movies.
     """
     found, record, name = job.found(), read_record(job.folder), job.place.movie
-    is_corrected = job.standing(found) is Standing.CORRECTED
+    standing = job.standing(found)
+    is_corrected = standing is Standing.CORRECTED
     is_whole = bool(found) and found == record.get("written")
     if job.entry.fault == GONE:
         # A movie that still exists, or was only renamed, is another plate's or is counted already.
@@ -69,7 +70,7 @@ def earlier_outcome(job: Job, last_run: dict[str, Any], tracked: Container[str])
         is_twin = is_whole and record["summary"]["cells"] and found["tracks.csv"] in tracked
         if not is_corrected and (exists or is_twin or not is_whole):
             return None
-    elif job.standing(found) is Standing.TO_DO and name in last_run.get("unfinished", {}):
+    elif standing is Standing.TO_DO and name in last_run.get("unfinished", {}):
         status, message = last_run["unfinished"][name]
         return Outcome(job.place, job.folder, Status(status), message)
     if is_corrected or is_whole:

@@ -7,7 +7,7 @@ from itertools import permutations
 
 import numpy as np
 
-from cdbn_tracker.tracking.spots import MOST_PIECES, SHAPE_WEIGHT
+from cdbn_tracker.tracking.spots import LIGHT, MOST_PIECES, SHAPE_WEIGHT
 
 LARGEST_AREA, WORST_SEAMS = 1.3, 2.0  # for more than two pieces
 FAINT_COST, FURTHER_PIECE_COST = 1.5, 1.0
@@ -17,7 +17,7 @@ def seam_costs(sums: np.ndarray, pixel_counts: np.ndarray, contact: np.ndarray) 
     """The cost of taking a pair as one nucleus, if they barely touch, or one is hazy or dim."""
     neck = contact / np.sqrt(pixel_counts.min(1))
     haze = (0.6 - (sums[..., 0] / pixel_counts).min(1)).clip(0)
-    brightness = np.log((sums[..., 6] / sums[..., 0]).clip(0.3))
+    brightness = np.log((sums[..., LIGHT] / sums[..., 0]).clip(0.3))
     return 4 * (0.9 - neck).clip(0) + 6 * haze + 2 * (np.ptp(brightness, axis=1) - 0.7).clip(0)
 
 
